@@ -45,7 +45,7 @@ int launch_bare(void *x, void *y, int count) {
     status = cuModuleGetFunction(&function, module, "nothing");
   }
   float gamma = 0.7f, beta = -0.2f;
-  void *params[] = {&x, &y, &gamma, &beta};
+  void *params[] = {(void *)&x, (void *)&y, &gamma, &beta};
   for (int i = 0; i < count && !status; ++i)
     status =
         cuLaunchKernel(function, 32, 1, 1, 512, 1, 1, 0, NULL, params, NULL);

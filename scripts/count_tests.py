@@ -2,16 +2,17 @@
 
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
 
-def outcomes(report):
+def outcomes(report: Path) -> Iterator[tuple[str, str]]:
     if not report.exists():
         yield f"{report} is missing", "failed"
         return
     for case in ElementTree.parse(report).iter("testcase"):
-        name = case.get("name")
+        name = case.attrib["name"]
         # To ctest, a folder of lit tests is one test.
         if report.name == "ctest.xml" and name.startswith("lit."):
             yield from outcomes(report.with_name(f"{name}.xml"))
@@ -21,8 +22,8 @@ def outcomes(report):
             yield name, "passed" if case.find("skipped") is None else "skipped"
 
 
-def main(build):
-    total = Counter()
+def main(build: str) -> int:
+    total = Counter[str]()
     for report in "ctest.xml", "pytest.xml":
         for name, outcome in outcomes(Path(build, report)):
             total[outcome] += 1

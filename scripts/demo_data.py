@@ -9,23 +9,24 @@ import random
 import struct
 import sys
 from array import array
+from collections.abc import Sequence
 from pathlib import Path
 
 
-def save(path, rows):
+def save(path: Path, rows: Sequence[Sequence[float]]) -> None:
     shape = len(rows), len(rows[0])
     header = f"{{'descr': '<f4', 'fortran_order': False, 'shape': {shape}}}"
-    header = header.ljust(117).encode() + b"\n"
-    start = b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header
+    padded = header.ljust(117).encode() + b"\n"
+    start = b"\x93NUMPY\x01\x00" + struct.pack("<H", len(padded)) + padded
     path.write_bytes(start + b"".join(array("f", row).tobytes() for row in rows))
 
 
-def rms_gate_norm(row, gamma, beta):
+def rms_gate_norm(row: Sequence[float], gamma: float, beta: float) -> list[float]:
     r = math.sqrt(math.fsum(v * v for v in row) / len(row))
     return [v / (1 + math.exp(-(gamma * r + beta))) for v in row]
 
 
-def main(folder, rows, columns, gamma, beta):
+def main(folder: str, rows: str, columns: str, gamma: str, beta: str) -> None:
     random.seed(0)
     x = [
         array("f", (random.gauss(0, 1) for _ in range(int(columns))))

@@ -9,7 +9,11 @@ import shutil
 import subprocess
 import sys
 import textwrap
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+
+Record = dict[str, Any]
 
 ROOT = Path(__file__).resolve().parents[1]
 SECTIONS = {
@@ -27,43 +31,45 @@ SECTIONS = {
 INTRODUCED = {"MemoryOps.td", "HostOps.td", "ElementwiseOps.td"}
 
 
-def records(source):
+def records(source: str) -> dict[str, Any]:
     tool = shutil.which("llvm-tblgen-22") or shutil.which("llvm-tblgen")
+    if not tool:
+        raise SystemExit("cannot find llvm-tblgen; run scripts/setup")
     include = Path(tool).resolve().parents[1] / "include"
-    command = [tool, "--dump-json", ROOT / source, f"-I{ROOT}", f"-I{include}"]
+    command = [tool, "--dump-json", str(ROOT / source), f"-I{ROOT}", f"-I{include}"]
     return json.loads(
         subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
     )
 
 
-def place(record):
+def place(record: Record) -> tuple[str, int]:
     file, line = record["!locs"][-1].split(":")
     return Path(file).name, int(line)
 
 
-def comment_before(file, line):
+def comment_before(file: str, line: int) -> str:
     """The comment just above a line of a .td file, as a paragraph."""
     lines = (ROOT / "dialect" / file).read_text().splitlines()[: line - 1]
-    comment = []
+    comment: list[str] = []
     while lines and lines[-1].startswith("//"):
         comment.insert(0, lines.pop()[3:])
     return "\n".join(comment)
 
 
-def opening_comment(file):
+def opening_comment(file: str) -> str:
     text = (ROOT / "dialect" / file).read_text().split("\n\n")[0]
     return comment_before(file, text.count("\n") + 2)
 
 
-def entry(name, record):
+def entry(name: str, record: Record) -> Iterator[str]:
     yield f"### `{name}`"
     yield record["summary"] + "."
     if record["description"]:
         yield textwrap.dedent(record["description"]).strip()
 
 
-def elementwise_tables(ops):
-    rows = []
+def elementwise_tables(ops: list[Record]) -> Iterator[str]:
+    rows: list[str] = []
     for op in ops:
         if group := comment_before(*place(op)):
             yield "\n".join(rows)
@@ -74,10 +80,10 @@ def elementwise_tables(ops):
     yield "\n".join(rows)
 
 
-def dialect():
+def dialect() -> Iterator[str]:
     known = records("dialect/TileOps.td")
 
-    def instances(kind):
+    def instances(kind: str) -> list[Record]:
         return sorted((known[name] for name in known["!instanceof"][kind]), key=place)
 
     yield "# Dialect reference"
@@ -105,7 +111,7 @@ def dialect():
             yield from entry(("tile." if top_level else "") + op["opName"], op)
 
 
-def passes():
+def passes() -> Iterator[str]:
     known = records("passes/Passes.td")
     yield "# Pass reference"
     yield "<!-- Written by scripts/reference.py from passes/Passes.td. -->"

@@ -29,7 +29,8 @@ def measure(source: str | list[str]) -> str:
     """Seconds, MiB, and whether it compiled."""
     with tempfile.TemporaryDirectory() as folder:
         write(Path(folder), source)
-        command = [ROOT / "build/bin/tw", "compile", "op.mlir", "--op=f", "-o", "out"]
+        tw = str(ROOT / "build/bin/tw")
+        command = [tw, "compile", "op.mlir", "--op=f", "-o", "out"]
         child = subprocess.Popen(
             command, cwd=folder, stderr=subprocess.DEVNULL, preexec_fn=cap_memory
         )

@@ -25,14 +25,17 @@ TIDY = "clang-tidy-22"
 PCH = re.compile(r'-Xclang -include-pch -Xclang ("[^"]*"|\S+)')
 JOBS = len(os.sched_getaffinity(0))
 
+# An entry of compile_commands.json.
+Entry = dict[str, str]
 
-def output(*command):
+
+def output(*command: str) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def write_database(wanted):
+def write_database(wanted: list[Path]) -> list[Entry]:
     """One command for each of our sources."""
-    commands = {}
+    commands: dict[Path, Entry] = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         file = Path(entry["file"]).resolve()
         generated = any(file.is_relative_to(d) for d in (BUILD, ROOT / ".venv"))
@@ -46,7 +49,7 @@ def write_database(wanted):
     return entries
 
 
-def build_precompiled_headers(entries):
+def build_precompiled_headers(entries: list[Entry]) -> None:
     """They halve the time, but what is in them counts as a system header.
 
     So `dialect/Tile.h` is checked through the sources that do without, as tw-opt's.
@@ -56,7 +59,7 @@ def build_precompiled_headers(entries):
         subprocess.run(["ninja", "-C", BUILD, "--quiet", *targets], check=True)
 
 
-def find_includes(entries):
+def find_includes(entries: list[Entry]) -> dict[str, list[str]]:
     # A precompiled header would hide the files that it was made from.
     plain = [{**entry, "command": PCH.sub("", entry["command"])} for entry in entries]
     database = WORK / "scan.json"
@@ -73,21 +76,23 @@ def find_includes(entries):
     }
 
 
-def digest(*texts):
+def digest(*texts: str) -> str:
     joined = "\0".join(texts).replace(str(ROOT), "")
     return hashlib.sha256(joined.encode()).hexdigest()
 
 
 @functools.cache
-def file_digest(path):
+def file_digest(path: str | Path) -> str:
     return digest(Path(path).read_text(errors="replace"))
 
 
-def check(entry, includes, version):
+def check(
+    entry: Entry, includes: dict[str, list[str]], version: str
+) -> tuple[bool, bool]:
     """Whether the file is clean, and whether that was known already."""
     file = entry["file"]
     settings = [folder / ".clang-tidy" for folder in Path(file).parents]
-    inputs = [*includes[file], *filter(Path.exists, settings)]
+    inputs: list[str | Path] = [*includes[file], *filter(Path.exists, settings)]
     mark = CACHE / digest(version, entry["command"], *map(file_digest, inputs))
     if mark.exists():
         return True, True
@@ -101,7 +106,7 @@ def check(entry, includes, version):
     return result.returncode == 0, False
 
 
-def main():
+def main() -> int:
     entries = write_database([Path(file).resolve() for file in sys.argv[1:]])
     build_precompiled_headers(entries)
     job = functools.partial(

@@ -36,6 +36,7 @@ if(TILEWRIGHT_COMPILER)
               "${CMAKE_CURRENT_BINARY_DIR}/${suite}")
   endforeach()
 
+  include(CPrograms.cmake)
   add_subdirectory(dialect)
   add_subdirectory(kernels)
   add_subdirectory(simulator)

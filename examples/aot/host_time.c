@@ -1,7 +1,7 @@
 /* The host's time for one call of an op, beside a bare cuLaunchKernel of an
  * empty kernel with as many blocks and a like number of parameters. */
 
-#define _POSIX_C_SOURCE 200809L
+#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
 
 #include "check.h"
 #include "norm.h"

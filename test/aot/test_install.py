@@ -102,6 +102,12 @@ def test_examples_build_and_launch(prefix, mock):
         # The mock computes nothing, so only the last line's verdict can fail.
         result = run(built / program, env=mock.env, fails=True)
         assert (result.stdout.splitlines()[-1], result.stderr) == ("wrong", "")
+    timings = run(mock.folder / "aot/out/host_time", env=mock.env).stdout
+    assert re.findall(r"(\w+): +-?[\d.]+ us", timings) == [
+        "cuLaunchKernel",
+        "rms_gate_norm",
+        "difference",
+    ]
 
 
 def test_add_ops_follows_imports(prefix, tmp_path):
