@@ -109,13 +109,35 @@ ParseResult StatementParser::emitAlike(ArrayRef<Expression> expressions,
   return success();
 }
 
+/// Whether a finite `number` is infinite as a `type`.
+static bool overflows(Attribute number, Type type) {
+  auto real = dyn_cast<FloatType>(type);
+  if (!real)
+    return false;
+  auto written = dyn_cast<FloatAttr>(number);
+  APFloat value(written ? written.getValueAsDouble()
+                        : double(asConstant(number).value_or(0)));
+  bool inexact = false;
+  return value.convert(real.getFloatSemantics(), APFloat::rmNearestTiesToEven,
+                       &inexact) &
+         APFloat::opOverflow;
+}
+
 Value StatementParser::emitNumber(const Expression &expression, Type hint) {
   TileBuilder &b = at(expression.loc);
+  auto constant = [&](Attribute number, Type type) {
+    if (!overflows(number, type))
+      return b.constant(number, type);
+    parser.emitError(expression.loc)
+        << "this number is too large for " << describe(type)
+        << "; compute in a wider type, or write inf";
+    return Value();
+  };
   if (auto boolean = dyn_cast_if_present<BoolAttr>(expression.number))
     return b.constant(boolean, b.getI1Type());
   if (expression.number) {
     if (!isa_and_present<IntegerType>(hint))
-      return b.constant(expression.number, hint ? hint : b.getF32Type());
+      return constant(expression.number, hint ? hint : b.getF32Type());
     parser.emitError(expression.loc)
         << "expected an " << describe(hint) << ", but this number is a float";
     return {};
@@ -136,7 +158,7 @@ Value StatementParser::emitNumber(const Expression &expression, Type hint) {
         << *value << " does not fit in " << describe(type);
     return {};
   }
-  return b.constant(expression.size, type);
+  return constant(expression.size, type);
 }
 
 /// `program_id(0)`, `present(%x)`, `bits(%x)` and `dim(%x, 0)`.

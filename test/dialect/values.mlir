@@ -13,7 +13,7 @@ tile.op @constants() grid(1) {
   %2 = constant -0.0
   %3 = constant -inf : bf16
   %4 = constant nan
-  %5 = constant 1.0e10 : f16
+  %5 = constant inf : f16
   // CHECK-NEXT: constant 3.40282347E+38 : f32
   // CHECK-NEXT: constant 1.40129846E-45 : f32
   %6 = constant 3.4028234663852886e38

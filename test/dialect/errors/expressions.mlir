@@ -67,6 +67,28 @@ tile.op @f() grid(1) {
 
 // -----
 
+tile.op @f(%x: f16) grid(1) {
+  %largest = let %x * 65519.0 + inf
+  // expected-error @+1 {{this number is too large for 'f16'}}
+  %a = let %x * 100000.0
+}
+
+// -----
+
+tile.op @f(%x: f16) grid(1) {
+  // expected-error @+1 {{this number is too large for 'f16'}}
+  %a = let %x / 65536
+}
+
+// -----
+
+tile.op @f() grid(1) {
+  // expected-error @+1 {{this number is too large for 'f32'}}
+  %a = let -1.0e39
+}
+
+// -----
+
 tile.op @f(%i: i64) grid(1) {
   // expected-error @+1 {{expected an 'i64', but this number is a float}}
   %a = let %i * 0.5
