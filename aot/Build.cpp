@@ -235,6 +235,15 @@ Bundle buildBundle(const Request &request, const Warn &warn) {
   if (!request.tuningFiles.empty() && bundle.winners.empty())
     warn("no tuning result applies to these ops, types and "
          "architectures");
+  if (!std::ranges::count(request.archs, "sm_90a"))
+    for (const Bundle::Entry &entry : bundle.entries)
+      if (entry.variant.arch == "sm_90" &&
+          bundle.plan.ops[entry.variant.op].multiplies) {
+        warn(cat(bundle.plan.ops[entry.variant.op].name,
+                 " has a dot, and sm_90 has no wgmma; for full speed on an "
+                 "H100, add sm_90a to --arch"));
+        break;
+      }
   return bundle;
 }
 

@@ -90,6 +90,15 @@ def test_a_product_launches_as_the_jit_does(mock):
     assert bundle == jit
 
 
+@pytest.mark.parametrize(
+    ("archs", "warns"), [("sm_90", True), ("sm_90,sm_90a", False), ("sm_80", False)]
+)
+def test_a_product_without_wgmma_warns(tw, archs, warns):
+    op = twcli.ROOT / "examples/tutorial/linear_relu.mlir"
+    said = tw(f"aot --arch {archs} --set T=bf16 -o out", op).stderr
+    assert ("add sm_90a to --arch" in said) == warns
+
+
 def test_cubins_on_request(tw):
     if not shutil.which("ptxas"):
         pytest.skip("needs ptxas")
