@@ -9,7 +9,11 @@ tilewright_compiler_library(TilewrightPasses
     ExpandScans.cpp FuseReductions.cpp HoistLoads.cpp InsertBarriers.cpp
     Masks.cpp Pad.cpp PadReshape.cpp Pipeline.cpp PlanReductions.cpp
     PrintFacts.cpp Roll.cpp Simplify.cpp Specialize.cpp SpecializeOptions.cpp
-    SinkBroadcasts.cpp StageShared.cpp Vectorize.cpp
+    SinkBroadcasts.cpp SinkLoads.cpp StageShared.cpp Vectorize.cpp
     AwaitDots.cpp KeepNarrow.cpp PrepareDots.cpp Producer.cpp StoreInBulk.cpp StreamLoads.cpp
     Target.cpp UseWarpgroups.cpp
   LINK TilewrightDialect MLIRAnalysis MLIRPass MLIRTransforms)
+
+# The stable algorithms of libstdc++ 12 call a function that it deprecates.
+set_source_files_properties(analysis/LayoutChoice.cpp PROPERTIES
+                            COMPILE_OPTIONS -Wno-deprecated-declarations)

@@ -31,6 +31,10 @@ def SimplifyPass : KernelPass<"tile-simplify"> {
   let summary = "Folds constants and decided conditions, and merges equal ops";
 }
 
+def SinkLoadsPass : KernelPass<"tile-sink-loads"> {
+  let summary = "Moves large loads that all programs share down to their first use";
+}
+
 def HoistLoadsPass : KernelPass<"tile-hoist-loads"> {
   let summary = "Issues independent loads together, before their first use";
 }

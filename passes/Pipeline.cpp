@@ -30,6 +30,7 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
 
 void addShapingPasses(OpPassManager &passes) {
   passes.addPass(createSimplifyPass());
+  passes.addPass(createSinkLoadsPass());
   passes.addPass(createHoistLoadsPass());
   passes.addPass(createFuseReductionsPass());
   passes.addPass(createRollPass());

@@ -69,3 +69,15 @@ tile.op @narrow_row<T in [bf16, f16]>(%x: view<B x D x T>) -> (%y: view<B x D x 
   %least   = reduce min %shifted
   store %shifted - select(gt(%least, -inf), %least, 0.0) + 2.0, %y[program_id(0), 0]
 }
+
+// The weights are read before the reduction, and the compiler reads them after.
+// CASE: x=f32[2,{4096|5000}] w=f16[{4096|3000}] y={new|%x}
+tile.op @early_weights(%x: view<B x D x f32>, %w: view<N x f16>)
+    -> (%y: view<B x D x f32> reuses %x) grid(B) {
+  %row   = program_id 0
+  %given = load %w[0] pad 2.0 : tile<D x f32>
+  %scale = let 1.0 + %given
+  %v     = load %x[%row, 0] : tile<1 x D x f32>
+  %sum   = reduce add %v along 1
+  store (%v + %sum) * %scale, %y[%row, 0]
+}
