@@ -119,6 +119,9 @@ std::vector<rt::Config> listCandidates(
          around(centre->config.cluster, fixed.cluster || oneBlock))
       for (int warps : around(centre->config.warps, fixed.warps))
         add(shape({tunables, warps, cluster}));
+    // A kernel that only moves data may do best with one vector a thread.
+    if (next == 0 && oneBlock && !fixed.warps && centre->config.warps <= 8)
+      add(shape({tunables, 4 * centre->config.warps, 1}));
     // With few programs, spreading each over idle multiprocessors may pay.
     if (next == 0 && oneBlock && !fixed.cluster && centre->elements >= 8192)
       for (int cluster : {2, 4})

@@ -72,6 +72,18 @@ public:
     return {code.config, tile::measureFootprint(*kernel).elements};
   }
 
+  /// Whether a program is one large block, whose threads meet only to reduce,
+  /// once each. Any other exchange is slow across a cluster.
+  bool spreadsWell() {
+    constexpr int leastWarps = 16;
+    return code.config.cluster == 1 && code.config.warps >= leastWarps &&
+           llvm::none_of(
+               tile::collect(*kernel),
+               llvm::IsaPred<LoopLikeOpInterface, tile::ScanOp, tile::TakeOp,
+                             tile::PermuteOp, tile::ReshapeOp, tile::SplitOp,
+                             tile::JoinOp, tile::AtomicOp>);
+  }
+
   void map() {
     runPasses([&](OpPassManager &passes) {
       tile::addMappingPasses(passes, target.sharedBytes);
@@ -231,6 +243,26 @@ public:
           return shaped;
         });
     return listCandidates(op, variant.config, initial, shape);
+  }
+
+  std::optional<rt::Config> spread(const rt::Variant &variant,
+                                   int blocks) const override {
+    const rt::OpPlan &op = opPlans.ops[variant.op];
+    if (op.multiplies || variant.config.warps || variant.config.cluster ||
+        targetOf(variant).maxCluster < blocks)
+      return std::nullopt;
+    auto session = borrow();
+    return withFittingDefaults(
+        *session, op, variant,
+        [&](const rt::Variant &fitted) -> std::optional<rt::Config> {
+          Compilation compilation(*session, op, fitted);
+          if (!compilation.spreadsWell())
+            return std::nullopt;
+          rt::Config config = compilation.shape().config;
+          config.warps /= blocks;
+          config.cluster = blocks;
+          return config;
+        });
   }
 
   void runOnHost(const rt::HostLaunch &launch) const override {

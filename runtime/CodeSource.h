@@ -57,6 +57,13 @@ public:
   /// fixes stays fixed.
   virtual std::vector<Config> candidates(const Variant &variant) const = 0;
 
+  /// The default config with each program's threads dealt out to `blocks`
+  /// blocks, if that is faster when multiprocessors would otherwise be idle.
+  virtual std::optional<Config> spread(const Variant & /*variant*/,
+                                       int /*blocks*/) const {
+    return std::nullopt;
+  }
+
   /// Throws `ErrorKind::Resources` if the config does not fit the GPU.
   virtual KernelCode code(const Variant &variant) const = 0;
 

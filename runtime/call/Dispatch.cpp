@@ -8,6 +8,8 @@
 #include "runtime/support/Counters.h"
 #include "runtime/tune/Tuner.h"
 
+#include <bit>
+
 namespace tilewright::rt {
 
 namespace {
@@ -56,9 +58,8 @@ void runOnHost(const Run &run, int index, const Frame &frame,
   count(Counter::Launches);
 }
 
-/// Null if the winner, which may come from a file, cannot run here.
-const Kernel *loadWinner(const Run &run, Variant variant,
-                         const Config &config) {
+/// Null if the config, which may come from a file, cannot run here.
+const Kernel *tryConfig(const Run &run, Variant variant, const Config &config) {
   variant.config = config;
   try {
     return &run.op.module().kernel(*run.context, variant, nullptr);
@@ -68,6 +69,23 @@ const Kernel *loadWinner(const Run &run, Variant variant,
       throw;
     return nullptr;
   }
+}
+
+/// For a call with so few programs that each could have several
+/// multiprocessors. Null for any other.
+const Kernel *trySpread(const Run &run, const Variant &variant,
+                        const Frame &frame) {
+  constexpr int kBlocks = 4;
+  Grid grid(frame);
+  // Rounded up as sizes are in a key, so that the order of calls does not
+  // count.
+  if (!grid.fits(kBlocks) ||
+      std::bit_ceil(uint64_t(grid.programs())) >
+          uint64_t(run.context->gpu().multiprocessors / kBlocks))
+    return nullptr;
+  std::optional<Config> config =
+      run.op.module().source().spread(variant, kBlocks);
+  return config ? tryConfig(run, variant, *config) : nullptr;
 }
 
 /// The cold path: finds a winner, tunes or takes the default, and notes the
@@ -99,8 +117,10 @@ const Kernel *loadWinner(const Run &run, Variant variant,
   const Kernel *kernel = nullptr;
   if (winner) {
     entry.settled = true;
-    kernel = loadWinner(run, subject.variant, *winner);
+    kernel = tryConfig(run, subject.variant, *winner);
   }
+  if (!kernel)
+    kernel = trySpread(run, subject.variant, frame);
   if (!kernel)
     kernel = &module.kernel(context, subject.variant, nullptr);
   // Or one thread could leave its epoch beside the older kernel of another.

@@ -44,6 +44,20 @@ def test_second_process_neither_compiles_nor_tunes(mock):
     assert mock.counters(f"run {CALL} --random --device cuda:1")["tunings"] == 1
 
 
+@pytest.mark.parametrize(
+    ("settings", "config"),
+    [
+        ("B=32,D=8192", "warps=4,cluster=4"),
+        ("B=33,D=8192", "warps=16,cluster=1"),
+        ("B=32,D=4096", "warps=8,cluster=1"),
+        ("B=32,D=8192,warps=16", "warps=16,cluster=1"),
+        ("B=32,D=8192,cluster=1", "warps=16,cluster=1"),
+    ],
+)
+def test_a_few_large_programs_are_spread(mock, settings, config):
+    assert config in mock(f"bench rms_gate_norm --set {settings} --rounds 1").stdout
+
+
 def test_unknown_tuning_mode(mock):
     mock.env["TILEWRIGHT_TUNING"] = "always"
     assert "off, first-use or explicit" in mock.error(f"run {CALL} --random")

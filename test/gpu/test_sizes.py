@@ -8,8 +8,9 @@ import test_geglu as geglu
 import test_repeat_interleave as repeat_interleave
 import test_rms_gate_norm as rms_gate_norm
 import test_rope as rope
-from harness import check, every_float
+from harness import check, every_float, randn, same_bits
 from samples import SAMPLES
+from tilewright import ops
 
 AWKWARD = ["transposed", "sliced", "misaligned"]
 
@@ -25,6 +26,14 @@ def test_rms_gate_norm_widths(device, dtype, rows, width):
 @pytest.mark.parametrize("width", [1, 3, 100, 256])
 def test_rms_gate_norm_many_rows(device, dtype, width):
     rms_gate_norm.check_shape((100_000, width), dtype, device)
+
+
+@every_float
+@pytest.mark.parametrize("width", [8191, 8192, 16384])
+def test_spreading_a_few_rows_changes_no_bit(device, dtype, width):
+    x = randn((300, width), dtype, device).detach()
+    few, many = (ops.rms_gate_norm(rows, 1.5, 0.25) for rows in (x[:3], x))
+    assert same_bits(few, many[:3])
 
 
 @pytest.mark.parametrize("layout", AWKWARD)
