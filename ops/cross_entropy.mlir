@@ -38,7 +38,7 @@ tile.func @classes<CAP, PADDED>(%x: tile<ROWS x C x f32>, %weight: view<V x W>,
   yield %z, select(%inside, %w, 0.0)
 }
 
-tile.func @columns<ROWS, C, CAP>(%logits: view<N x V x T>, %weight: view<V x W>,
+tile.func @columns<ROWS, C, CAP>(%logits: view<N x Q x T>, %weight: view<V x W>,
     %softcap: f32, %row: i64, %column: i64)
     -> (tile<ROWS x C x f32>, tile<1 x C x f32>) {
   %x = load %logits[%row, %column] pad -inf : tile<ROWS x C x f32>
@@ -261,19 +261,20 @@ tile.op private @cross_entropy_rows_with_grad<T in [f32, f16, bf16],
       %lse_square_scale, %row, %kept, %wy, %zy, %max, %sum, %weights, %gaps)
 }
 
+// For the first Q classes of V.
 tile.op private @cross_entropy_chunks_backward<T in [f32, f16, bf16],
     I in [i64, i32], W in [f32, f16, bf16], CAP in [0, 1], SMOOTH in [0, 1]>(
-    %logits: view<N x V x T>, %target: view<N x I>, %weight: optional view<V x W>,
-    %ignore_index: i64, %smoothing: f32, %lse_square_scale: f32, %softcap: f32,
-    %cap: i1 as CAP, %smooth: i1 as SMOOTH, %stats: view<N x 3 x f32>,
+    %logits: view<N x Q x T>, %target: view<N x I>, %weight: optional view<V x W>,
+    %classes: i64 as V, %ignore_index: i64, %smoothing: f32, %lse_square_scale: f32,
+    %softcap: f32, %cap: i1 as CAP, %smooth: i1 as SMOOTH, %stats: view<N x 3 x f32>,
     %scales: optional view<2 x f32>, %dloss: optional view<M x f32>,
     %dz_loss: optional view<M x f32>)
-    -> (%dlogits: view<N x V x T> reuses %logits)
-    tune(CHUNK in [16, 64, 256, 512, 1024, 2048, 4096, 8192] = min(2 * V - 1, 4096),
+    -> (%dlogits: view<N x Q x T> reuses %logits)
+    tune(CHUNK in [16, 64, 256, 512, 1024, 2048, 4096, 8192] = min(2 * Q - 1, 4096),
          ROWS in [1, 2, 4, 8, 32, 128] = 2048 / CHUNK)
-    grid(cdiv(V, CHUNK) * cdiv(N, ROWS)) {
-  %row    = let program_id(0) / cdiv(V, CHUNK) * ROWS
-  %column = let rem(program_id(0), cdiv(V, CHUNK)) * CHUNK
+    grid(cdiv(Q, CHUNK) * cdiv(N, ROWS)) {
+  %row    = let program_id(0) / cdiv(Q, CHUNK) * ROWS
+  %column = let rem(program_id(0), cdiv(Q, CHUNK)) * CHUNK
   %z, %w = call @columns<ROWS, CHUNK, CAP>(%logits, %weight, %softcap, %row, %column)
   %dx = call @gradient_from_stats<CAP, SMOOTH>(%z, %w, %target, %weight, %ignore_index,
       %smoothing, %lse_square_scale, %softcap, %stats, %scales, %dloss, %dz_loss, %row,
@@ -330,11 +331,11 @@ tile.op @cross_entropy_backward<T in [f32, f16, bf16], I in [i64, i32],
   %cap    = gt %softcap, 0.0
   %smooth = gt %label_smoothing, 0.0
   if eq(REDUCTION, 0) {
-    launch @cross_entropy_chunks_backward(%logits, %target, %weight,
+    launch @cross_entropy_chunks_backward(%logits, %target, %weight, V,
         %ignore_index, %label_smoothing, %lse_square_scale, %softcap, %cap,
         %smooth, %stats, none, %dloss, %dz_loss) -> (%dlogits)
   } else {
-    launch @cross_entropy_chunks_backward(%logits, %target, %weight,
+    launch @cross_entropy_chunks_backward(%logits, %target, %weight, V,
         %ignore_index, %label_smoothing, %lse_square_scale, %softcap, %cap,
         %smooth, %stats, %scales, %dloss, %dz_loss) -> (%dlogits)
   }

@@ -2,7 +2,7 @@
 //
 // The forward turns each tile of logits into a few sums for each row, and then
 // merges those. The backward computes the logits again, a chunk at a time,
-// unless the caller had the forward keep them.
+// but for those of the first KEPT classes, if the caller had the forward keep them.
 
 tile.import "cross_entropy.mlir"
 tile.import "matmul.mlir"
@@ -28,7 +28,7 @@ tile.op private @logit_sums<U in [bf16, f16], T in [f32, f16, bf16], I in [i64, 
     %ce_weight: optional view<V x W>, %softcap: f32, %cap: i1 as CAP,
     %smooth: i1 as SMOOTH, %classes: i64 as C, %first: i64 as FIRST)
     -> (%sums: view<2 + 2 * SMOOTH x cdiv(V, C) x R x f32>, %picked: view<R x f32>,
-        %logits: optional view<N x V x T>)
+        %logits: optional view<N x KEPT x T>)
     tune(ROWS in [64, 128] = 2 * R - 1, BK in [32, 64] = 64 - 32 * SPLIT)
     grid(cdiv(R, ROWS), cdiv(V, C)) {
   %at     = let program_id(0) * ROWS
@@ -40,7 +40,8 @@ tile.op private @logit_sums<U in [bf16, f16], T in [f32, f16, bf16], I in [i64, 
   // The backward must find the sums of the very logits that it reads.
   %kept = cast %exact to T
   store %kept, %logits[FIRST + %at, %column]
-  %z, %ws = call @classes<CAP, 0>(select(present(%logits), cast(%kept to f32), %exact),
+  %keeps = and present(%logits), lt(%column, KEPT)
+  %z, %ws = call @classes<CAP, 0>(select(%keeps, cast(%kept to f32), %exact),
       %ce_weight, %softcap, %column)
   %lowest, %zero = call @nothing_absorbed<ROWS>()
   %sum:4 = call @absorb<SMOOTH>(%z, %ws, %lowest, %zero, %zero, %zero)
@@ -98,7 +99,7 @@ tile.op private @losses_of_rows<U in [bf16, f16], T in [f32, f16, bf16], I in [i
     %smooth: i1 as SMOOTH, %classes: i64 as C, %first: i64, %rows: i64 as R)
     -> (%loss: optional view<N x f32>, %ce: optional view<N x f32>,
         %z_loss: optional view<N x f32>, %stats: optional view<N x 3 x f32>,
-        %logits: optional view<N x V x T>) {
+        %logits: optional view<N x KEPT x T>) {
   %sums   = scratch : view<2 + 2 * SMOOTH x cdiv(V, C) x R x f32>
   %picked = scratch : view<R x f32>
   launch @logit_sums(%x, %x_rest, %w, %w_rest, present(%x_rest), %bias, %target,
@@ -125,7 +126,7 @@ tile.op private @row_losses<T in [f32, f16, bf16], I in [i64, i32], W in [f32, f
     %smoothing: f32, %lse_square_scale: f32, %softcap: f32, %limit: i64)
     -> (%loss: optional view<N x f32>, %ce: optional view<N x f32>,
         %z_loss: optional view<N x f32>, %stats: optional view<N x 3 x f32>,
-        %logits: optional view<N x V x T>) {
+        %logits: optional view<N x KEPT x T>) {
   %smooth  = gt %smoothing, 0.0
   // Parts and smoothing both take registers.
   %classes = select or(eq(bits(%x), 32), %smooth), 128, 256
@@ -154,11 +155,19 @@ tile.op private @row_losses<T in [f32, f16, bf16], I in [i64, i32], W in [f32, f
   }
 }
 
+// No tile of logits may be kept in part.
+tile.func @check_kept(%given: i1, %kept: i64, %classes: i64) {
+  %whole = and eq(rem(%kept, 256), 0), and(gt(%kept, 0), lt(%kept, %classes))
+  check or(not(%given), or(eq(%kept, %classes), %whole)),
+      "logits must have all {} classes, or a smaller positive multiple of 256, but has {}",
+      %classes, %kept
+}
+
 !losses = !tile.view<N - (N - 1) * min(REDUCTION, 1) x f32>
 
 // `stats` and `scales` are for the backward, as is `logits`, which spares it one
-// product of its three. `scratch_limit` is in bytes, and leaves out the parts of
-// an f32 x and weight, and a few words for each row.
+// product of its three for those classes. `scratch_limit` is in bytes, and leaves
+// out the parts of an f32 x and weight, and a few words for each row.
 tile.op @fused_linear_cross_entropy<T in [f32, f16, bf16], I in [i64, i32],
     W in [f32, f16, bf16], REDUCTION in [1, 0, 2]>(
     %x: view<N x H x T>, %weight: view<V x H x T>, %target: view<N x I>,
@@ -167,8 +176,9 @@ tile.op @fused_linear_cross_entropy<T in [f32, f16, bf16], I in [i64, i32],
     %label_smoothing: f32 = 0.0, %lse_square_scale: f32 = 0.0, %softcap: f32 = 0.0,
     %scratch_limit: i64 = 1073741824)
     -> (%loss: !losses, %z_loss: optional !losses, %stats: optional view<N x 3 x f32>,
-        %scales: optional view<2 x f32>, %logits: optional view<N x V x T>) {
+        %scales: optional view<2 x f32>, %logits: optional view<N x KEPT x T>) {
   call @check_options(%label_smoothing, %softcap)
+  call @check_kept(present(%logits), KEPT, V)
   if eq(REDUCTION, 0) {
     launch @row_losses(%x, %weight, %bias, %target, %ce_weight, %ignore_index,
         %label_smoothing, %lse_square_scale, %softcap, %scratch_limit)
@@ -248,13 +258,14 @@ tile.op private @linear_gradients<T in [f32, f16, bf16]>(%dlogits: view<R x Q x 
 }
 
 // The same from the logits of R rows and Q classes, which are computed again.
+// `dlogits` is room for their gradients.
 tile.op private @chunk_gradients<T in [f32, f16, bf16], I in [i64, i32],
     W in [f32, f16, bf16]>(%x: view<N x H x T>, %w: view<V x H x T>,
     %bias: optional view<V x T>, %target: view<N x I>, %ce_weight: optional view<V x W>,
     %ignore_index: i64, %smoothing: f32, %lse_square_scale: f32, %softcap: f32,
     %stats: view<N x 3 x f32>, %scales: optional view<2 x f32>,
     %dloss: optional view<M x f32>, %dz_loss: optional view<M x f32>,
-    %first: i64, %rows: i64 as R, %from: i64, %classes: i64 as Q,
+    %first: i64, %from: i64, %dlogits: inout view<R x Q x T>,
     %dx_sums: inout optional view<R x H x f32>, %dw_sums: inout optional view<Q x H x f32>,
     %db_sums: inout optional view<Q x f32>, %adds: i1)
     -> (%dx: optional view<N x H x T>, %dw: optional view<V x H x T>,
@@ -265,8 +276,6 @@ tile.op private @chunk_gradients<T in [f32, f16, bf16], I in [i64, i32],
   %dws     = slice %dw along 0 from %from size Q
   %biases  = slice %bias along 0 from %from size Q
   %dbs     = slice %db along 0 from %from size Q
-  %aligned = scratch : view<R x cdiv(Q, 8) * 8 x T>
-  %dlogits = slice %aligned along 1 from 0 size Q
   %cap     = gt %softcap, 0.0
   %smooth  = gt %smoothing, 0.0
   if eq(bits(%x), 32) {
@@ -293,86 +302,113 @@ tile.func @logit_bytes(%bits: i64) -> i64 {
   yield select(eq(%bits, 32), 10, 2)
 }
 
-// For R rows, over all classes. Only if those are all the rows may dw and db be
-// given.
+// For R rows, over all classes, Q at a time. Only if those are all the rows may dw
+// and db be given.
 tile.op private @sweep_classes<T in [f32, f16, bf16], I in [i64, i32],
     W in [f32, f16, bf16]>(%x: view<N x H x T>, %w: view<V x H x T>,
     %bias: optional view<V x T>, %target: view<N x I>, %ce_weight: optional view<V x W>,
     %ignore_index: i64, %smoothing: f32, %lse_square_scale: f32, %softcap: f32,
     %stats: view<N x 3 x f32>, %scales: optional view<2 x f32>,
     %dloss: optional view<M x f32>, %dz_loss: optional view<M x f32>,
-    %first: i64, %rows: i64 as R, %limit: i64)
+    %first: i64, %rows: i64 as R, %classes: i64 as Q)
     -> (%dx: optional view<N x H x T>, %dw: optional view<V x H x T>,
         %db: optional view<V x T>) {
-  %sums    = scratch : view<R x H x f32>
-  %classes = call @rows_within(%limit - 4 * R * H, R * @logit_bytes(bits(%x)))
-  for %from = 0 to max(V, 1) step %classes {
+  %sums = scratch : view<R x H x f32>
+  %room = scratch : view<R x min(Q, cdiv(V, 8) * 8) x T>
+  for %from = 0 to max(V, 1) step Q {
+    %dlogits = slice %room along 1 from 0 size V - %from
     launch @chunk_gradients(%x, %w, %bias, %target, %ce_weight, %ignore_index, %smoothing,
-        %lse_square_scale, %softcap, %stats, %scales, %dloss, %dz_loss, %first, R, %from,
-        min(%classes, V - %from), %sums, none, none, gt(%from, 0)) -> (%dx, %dw, %db)
+        %lse_square_scale, %softcap, %stats, %scales, %dloss, %dz_loss, %first, %from,
+        %dlogits, %sums, none, none, gt(%from, 0)) -> (%dx, %dw, %db)
   }
 }
 
-// For Q classes, over all rows.
+// For Q classes, over all rows, R at a time.
 tile.op private @sweep_rows<T in [f32, f16, bf16], I in [i64, i32],
     W in [f32, f16, bf16]>(%x: view<N x H x T>, %w: view<V x H x T>,
     %bias: optional view<V x T>, %target: view<N x I>, %ce_weight: optional view<V x W>,
     %ignore_index: i64, %smoothing: f32, %lse_square_scale: f32, %softcap: f32,
     %stats: view<N x 3 x f32>, %scales: optional view<2 x f32>,
     %dloss: optional view<M x f32>, %dz_loss: optional view<M x f32>,
-    %from: i64, %classes: i64 as Q, %limit: i64)
+    %from: i64, %classes: i64 as Q, %rows: i64 as R)
     -> (%dw: optional view<V x H x T>, %db: optional view<V x T>) {
   %dw_sums = scratch : view<Q x H x f32>
   %db_sums = scratch : view<Q x f32>
-  %rows    = call @rows_within(%limit - 4 * Q * (H + 1),
-      (Q + 7) * @logit_bytes(bits(%x)))
-  for %first = 0 to N step %rows {
+  %aligned = scratch : view<min(R, N) x cdiv(Q, 8) * 8 x T>
+  %room    = slice %aligned along 1 from 0 size Q
+  for %first = 0 to N step R {
+    %dlogits = slice %room along 0 from 0 size N - %first
     launch @chunk_gradients(%x, %w, %bias, %target, %ce_weight, %ignore_index, %smoothing,
-        %lse_square_scale, %softcap, %stats, %scales, %dloss, %dz_loss, %first,
-        min(%rows, N - %first), %from, Q, none, %dw_sums, %db_sums, gt(%first, 0))
-        -> (none, %dw, %db)
+        %lse_square_scale, %softcap, %stats, %scales, %dloss, %dz_loss, %first, %from,
+        %dlogits, none, %dw_sums, %db_sums, gt(%first, 0)) -> (none, %dw, %db)
   }
 }
 
 // `scales` is given only if the loss was reduced. `logits` is what the forward
-// kept, if anything, and is used up. A gradient of the loss that is left out is
-// zero, and one of the inputs that is left out is not computed.
+// kept, if anything, and is used up: any other classes pass through it, beside f32
+// sums of dx. A gradient of the loss that is left out is zero, and one of the
+// inputs that is left out is not computed.
 tile.op @fused_linear_cross_entropy_backward<T in [f32, f16, bf16], I in [i64, i32],
     W in [f32, f16, bf16]>(
     %x: view<N x H x T>, %weight: view<V x H x T>, %target: view<N x I>,
     %bias: optional view<V x T>, %ce_weight: optional view<V x W>, %ignore_index: i64,
     %label_smoothing: f32, %lse_square_scale: f32, %softcap: f32, %scratch_limit: i64,
     %stats: view<N x 3 x f32>, %scales: optional view<2 x f32>,
-    %logits: inout optional view<N x V x T>, %dloss: optional view<M x f32>,
+    %logits: inout optional view<N x KEPT x T>, %dloss: optional view<M x f32>,
     %dz_loss: optional view<M x f32>)
     -> (%dx: optional view<N x H x T>, %dweight: optional view<V x H x T>,
         %dbias: optional view<V x T>) {
   call @check_options(%label_smoothing, %softcap)
   check or(eq(M, select(present(%scales), 1, N)), not(or(present(%dloss), present(%dz_loss)))),
       "the loss has {} elements, but its gradient has {}", select(present(%scales), 1, N), M
+  call @check_kept(present(%logits), KEPT, V)
   if present(%logits) {
-    launch @cross_entropy_chunks_backward(%logits, %target, %ce_weight, %ignore_index,
+    launch @cross_entropy_chunks_backward(%logits, %target, %ce_weight, V, %ignore_index,
         %label_smoothing, %lse_square_scale, %softcap, gt(%softcap, 0.0),
         gt(%label_smoothing, 0.0), %stats, %scales, %dloss, %dz_loss) -> (%logits)
-    launch @linear_gradients(%logits, %x, %weight, none, none, none, false)
-        -> (%dx, %dweight, %dbias)
+    if eq(KEPT, V) {
+      launch @linear_gradients(%logits, %x, %weight, none, none, none, false)
+          -> (%dx, %dweight, %dbias)
+    } else {
+      %sums = scratch : view<N x H x f32>
+      %ws   = slice %weight along 0 from 0 size KEPT
+      %dws  = slice %dweight along 0 from 0 size KEPT
+      %dbs  = slice %dbias along 0 from 0 size KEPT
+      launch @linear_gradients(%logits, %x, %ws, %sums, none, none, false)
+          -> (%dx, %dws, %dbs)
+      for %from = KEPT to V step KEPT {
+        %dlogits = slice %logits along 1 from 0 size V - %from
+        launch @chunk_gradients(%x, %weight, %bias, %target, %ce_weight, %ignore_index,
+            %label_smoothing, %lse_square_scale, %softcap, %stats, %scales, %dloss,
+            %dz_loss, 0, %from, %dlogits, %sums, none, none, true)
+            -> (%dx, %dweight, %dbias)
+      }
+    }
   } else {
-    // Half of the limit is for f32 sums. If all of dx's fit, one sweep will do.
-    %lines = call @rows_within(%scratch_limit / 2, max(4 * H + 4, 2048))
-    if le(N, %lines) {
+    // One sweep will do if the f32 sums of dx take half of the limit, or leave room
+    // for 2048 classes: with fewer, rewriting them costs more than a second sweep.
+    %each    = call @logit_bytes(bits(%x))
+    %lines   = call @rows_within(%scratch_limit / 2, max(4 * H + 4, 2048))
+    %classes = call @rows_within(%scratch_limit - 4 * N * H, N * %each)
+    if or(le(N, %lines), ge(%classes, 2048)) {
       launch @sweep_classes(%x, %weight, %bias, %target, %ce_weight, %ignore_index,
           %label_smoothing, %lse_square_scale, %softcap, %stats, %scales, %dloss,
-          %dz_loss, 0, N, %scratch_limit) -> (%dx, %dweight, %dbias)
+          %dz_loss, 0, N, min(%classes, V + 8)) -> (%dx, %dweight, %dbias)
     } else {
       for %first = 0 to select(present(%dx), N, 0) step %lines {
+        %r = min %lines, N - %first
         launch @sweep_classes(%x, %weight, %bias, %target, %ce_weight, %ignore_index,
             %label_smoothing, %lse_square_scale, %softcap, %stats, %scales, %dloss,
-            %dz_loss, %first, min(%lines, N - %first), %scratch_limit) -> (%dx, none, none)
+            %dz_loss, %first, %r, @rows_within(%scratch_limit - 4 * %r * H, %r * %each))
+            -> (%dx, none, none)
       }
       for %from = 0 to select(or(present(%dweight), present(%dbias)), V, 0) step %lines {
+        %q = min %lines, V - %from
         launch @sweep_rows(%x, %weight, %bias, %target, %ce_weight, %ignore_index,
             %label_smoothing, %lse_square_scale, %softcap, %stats, %scales, %dloss,
-            %dz_loss, %from, min(%lines, V - %from), %scratch_limit) -> (%dweight, %dbias)
+            %dz_loss, %from, %q,
+            @rows_within(%scratch_limit - 4 * %q * (H + 1), (%q + 7) * %each))
+            -> (%dweight, %dbias)
       }
     }
   }

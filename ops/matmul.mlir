@@ -123,18 +123,17 @@ tile.op private @product_tiles<U in [bf16, f16, f32], O in [f32, f16, bf16],
     -> (%c: optional view<M x N x O>, %shares: optional view<S x M x N x f32>)
     tune(BM in [64, 128, 256] = min(min(2 * M - 1, 128), M * N * S / 8192),
          BN in [32, 64, 128, 256]
-           = min(min(2 * N - 1, 256 - 128 * SPLIT), max(cdiv(M, BM) * N * S / 128, 64)),
+           = min(min(2 * N - 1, 256 - 128 * SPLIT),
+                 max(cdiv(M, BM) * N * S / 128, 64 - 32 * SPLIT)),
          BK in [32, 64, 128] = 64)
     grid(cdiv(M, BM), cdiv(N, BN), S) {
   %m     = let program_id(0) * BM
   %n     = let program_id(1) * BN
   %first = let program_id(2) * @span<K, S>()
-  %zero  = let 0.0 : tile<BM x BN x f32>
-  %ab    = call @product<BK>(%zero, %a, %a_rest, %b, %b_rest, %m, %n, %first,
+  %start = load %sums[%m, %n] where %adds : tile<BM x BN x f32>
+  %total = call @product<BK>(%start, %a, %a_rest, %b, %b_rest, %m, %n, %first,
       min(%first + @span<K, S>(), K))
-  store %ab, %shares[program_id(2), %m, %n]
-  %earlier = load %sums[%m, %n] where %adds : tile<BM x BN x f32>
-  %total   = select present(%sums), %ab + %earlier, %ab
+  store %total, %shares[program_id(2), %m, %n]
   store %total, %c[%m, %n]
   store %total, %sums[%m, %n]
 }

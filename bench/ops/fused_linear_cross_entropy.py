@@ -111,6 +111,8 @@ def _case(
         if limit < 1024 * MIB:
             # The option leaves out a few words for each row.
             kind, scratch, limit = f"{kind} in {limit // MIB} MiB", limit, limit - MIB
+        elif limit > 1024 * MIB:
+            kind += ", all logits kept,"
     split_operands = 6 * (rows + classes) * width if dtype == F32 else 0
     ours = functools.partial(ops.fused_linear_cross_entropy, scratch_limit=limit)
     return Case(
@@ -141,5 +143,9 @@ def cases() -> Iterator[Case]:
         yield _case("sweep", BETWEEN_PRODUCTS, BF16, rows)
     for rows in (4096, 12288, 32768):
         yield _case("sweep", BETWEEN_PRODUCTS, F32, rows)
-    for rows in (8192, 32768):
+    for rows in (8192, 16384, 32768):
         yield _case("sweep", BETWEEN_PRODUCTS, BF16, rows, trains=True)
+    for rows in (8192, 32768):
+        # As much memory as the fastest peer takes.
+        limit = 2 * rows * 128256
+        yield _case("sweep", BETWEEN_PRODUCTS, BF16, rows, trains=True, limit=limit)

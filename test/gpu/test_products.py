@@ -59,6 +59,14 @@ def test_fused_linear_cross_entropy(device, dtype, options, limit):
     linear_loss.check_loss(device, limit * MIB, reduction="none", **sizes)
 
 
+@both_widths
+@pytest.mark.parametrize("options", ["plain", "all"])
+def test_fused_linear_cross_entropy_with_some_classes_kept(device, dtype, options):
+    sizes = {"rows": 1100, "width": 264, "classes": 9001, "dtype": dtype}
+    limit = (32 if dtype == F32 else 8) * MIB
+    linear_loss.check_loss(device, limit, reduction="none", **sizes, **OPTIONS[options])
+
+
 def peak_beyond_results(function):
     torch.cuda.reset_peak_memory_stats()
     results = function()

@@ -97,6 +97,26 @@ class TestFusedLinearCrossEntropy:
         assert not keeps(args, 16 * 136 * each - 1)
         assert not keeps(detached(args), 1 << 30)
 
+    @pytest.mark.parametrize(
+        ("dtype", "each"), [(torch.float32, 10), (torch.bfloat16, 2)], ids=str
+    )
+    def test_some_classes_are_kept(self, device, dtype, each):
+        sizes = {"rows": 8, "width": 8, "classes": 4200, "dtype": dtype}
+        limit = 8 * 2048 * each + 4 * 8 * 8
+        args = arguments(device, **sizes)
+        for room, keeps in [(limit, True), (limit - 1, False)]:
+            with allocations() as made:
+                op(*args, scratch_limit=room)
+            assert (8 * 2048 * dtype.itemsize in made) == keeps
+        check_loss(device, limit, **sizes, reduction="none", **OPTIONS["all"])
+
+    @pytest.mark.parametrize("kept", [0, 128, 512])
+    def test_kept_logits_are_whole_tiles(self, device, kept):
+        args = detached(arguments(device, classes=300)[:3])
+        out = None, None, None, None, torch.empty(16, kept, device=device)
+        with pytest.raises(tilewright.ArgumentError, match=f"all 300.*has {kept}"):
+            tilewright.load("fused_linear_cross_entropy")(*args, out=out)
+
     def test_second_backward_is_that_of_exact_logits(self, device):
         args = arguments(device, dtype=torch.bfloat16)
         loss = op(*args)

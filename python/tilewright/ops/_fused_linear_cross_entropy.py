@@ -14,6 +14,9 @@ SCRATCH_LIMIT = 1 << 30
 _ALIGNMENT = 8
 # By the size of an element. The backward splits an f32 into three bf16 parts.
 _BYTES_FOR_A_LOGIT = {2: 2, 4: 10}
+# Some of the classes are kept only in whole tiles. The backward takes the others
+# that many at a time, which is slow if they are few.
+_TILE, _FEWEST_CLASSES = 256, 2048
 
 
 def _room_for_logits(x: Tensor, weight: Tensor, limit: int) -> Tensor | None:
@@ -21,11 +24,13 @@ def _room_for_logits(x: Tensor, weight: Tensor, limit: int) -> Tensor | None:
     if each is None or x.ndim != 2 or getattr(weight, "ndim", None) != 2:
         # The op says what is wrong.
         return None
-    rows, classes = x.shape[0], weight.shape[0]
+    (rows, width), classes = x.shape, weight.shape[0]
     padded = -(-classes // _ALIGNMENT) * _ALIGNMENT
-    if rows * padded * each > limit:
-        return None
-    return empty(x, (rows, padded))[:, :classes]
+    if rows * padded * each <= limit:
+        return empty(x, (rows, padded))[:, :classes]
+    # The backward then needs f32 sums of dx too.
+    some = (limit - 4 * rows * width) // (rows * each) // _TILE * _TILE
+    return empty(x, (rows, some)) if some >= _FEWEST_CLASSES else None
 
 
 def _forward(
@@ -142,8 +147,8 @@ def fused_linear_cross_entropy(
 ) -> Any:
     """`cross_entropy(x weight^T + bias, target)`, for `[N, H]` and `[V, H]`.
 
-    The logits are kept for the backward if they fit in `scratch_limit` bytes.
-    Otherwise it computes them again, in chunks that do.
+    The logits that fit in `scratch_limit` bytes are kept for the backward. It
+    computes the others again, in chunks that fit.
     """
     options = _losses.options(
         _NAME,
