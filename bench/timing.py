@@ -8,7 +8,8 @@ import torch
 
 _FLUSH_BYTES = 256 << 20
 # Holds the GPU while the host queues the work, so that host time is not counted.
-_HEAD_START_CYCLES = 600_000
+# A peer's backward pass can take a slow host a millisecond.
+_HEAD_START_CYCLES = 3_000_000
 _CALLS_IN_A_GRAPH = 100
 # Slow work takes fewer rounds: as many as fit in this time, but at least these.
 _BUDGET_MS = 1000
