@@ -235,15 +235,15 @@ Bundle buildBundle(const Request &request, const Warn &warn) {
   if (!request.tuningFiles.empty() && bundle.winners.empty())
     warn("no tuning result applies to these ops, types and "
          "architectures");
-  if (!std::ranges::count(request.archs, "sm_90a"))
-    for (const Bundle::Entry &entry : bundle.entries)
-      if (entry.variant.arch == "sm_90" &&
-          bundle.plan.ops[entry.variant.op].multiplies) {
-        warn(cat(bundle.plan.ops[entry.variant.op].name,
-                 " has a dot, and sm_90 has no wgmma; for full speed on an "
-                 "H100, add sm_90a to --arch"));
-        break;
-      }
+  auto slow = std::ranges::find_if(bundle.entries, [&](const auto &entry) {
+    return entry.variant.arch == "sm_90" &&
+           bundle.plan.ops[entry.variant.op].multiplies;
+  });
+  if (slow != bundle.entries.end() &&
+      !std::ranges::count(request.archs, "sm_90a"))
+    warn(cat(bundle.plan.ops[slow->variant.op].name,
+             " has a dot, and sm_90 has no wgmma; for full speed on an H100, "
+             "add sm_90a to --arch"));
   return bundle;
 }
 

@@ -111,16 +111,9 @@ ParseResult StatementParser::emitAlike(ArrayRef<Expression> expressions,
 
 /// Whether a finite `number` is infinite as a `type`.
 static bool overflows(Attribute number, Type type) {
-  auto real = dyn_cast<FloatType>(type);
-  if (!real)
-    return false;
-  auto written = dyn_cast<FloatAttr>(number);
-  APFloat value(written ? written.getValueAsDouble()
-                        : double(asConstant(number).value_or(0)));
-  bool inexact = false;
-  return value.convert(real.getFloatSemantics(), APFloat::rmNearestTiesToEven,
-                       &inexact) &
-         APFloat::opOverflow;
+  return isa<FloatType>(type) && std::isinf(toScalar(number, type).real) &&
+         !std::isinf(
+             toScalar(number, Float64Type::get(type.getContext())).real);
 }
 
 Value StatementParser::emitNumber(const Expression &expression, Type hint) {
