@@ -10,6 +10,7 @@ import tilewright
 from harness import (
     allocations,
     check,
+    counter,
     detached,
     leaves,
     outputs_of,
@@ -207,3 +208,22 @@ class TestFusedLinearCrossEntropy:
         ]:
             with pytest.raises(tilewright.ArgumentError, match=pattern):
                 op(**{"x": x, "weight": weight, "target": target, **change})
+
+
+def test_one_sweep_once_2048_classes_fit():
+    """The f32 sums of dx take over half the limit, which is otherwise two sweeps."""
+    rows, width = 136, 1032
+    sizes = {"rows": rows, "width": width, "classes": 8, "dtype": torch.bfloat16}
+    args = arguments("cpu", biased=False, **sizes)
+
+    def recompute(limit):
+        # The first backward pass uses up the kept logits.
+        loss = op(*args, scratch_limit=limit)
+        torch.autograd.grad(loss, leaves(args), retain_graph=True)
+        before = counter("launches")
+        return torch.autograd.grad(loss, leaves(args)), counter("launches") - before
+
+    enough = rows * (4 * width + 2 * 2048)
+    (once, fewer), (twice, more) = recompute(enough), recompute(enough - 1)
+    assert fewer < more
+    torch.testing.assert_close(once, twice)
