@@ -1,6 +1,6 @@
 //===- ControlSyntax.cpp - let, for, if, while and yield ------------------===//
 
-#include "dialect/Size.h"
+#include "dialect/tile/Size.h"
 #include "dialect/Syntax.h"
 
 using namespace mlir;

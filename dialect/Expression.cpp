@@ -8,7 +8,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "dialect/Size.h"
+#include "dialect/tile/Size.h"
 #include "dialect/Syntax.h"
 
 #include "llvm/Support/SaveAndRestore.h"

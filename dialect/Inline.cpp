@@ -1,8 +1,8 @@
 //===- Inline.cpp - Flattening imports and inlining helpers ---------------===//
 
-#include "dialect/Build.h"
-#include "dialect/Size.h"
-#include "dialect/Symbols.h"
+#include "dialect/tile/Build.h"
+#include "dialect/tile/Size.h"
+#include "dialect/tile/Symbols.h"
 
 #include "mlir/IR/Verifier.h"
 

@@ -1,6 +1,6 @@
 //===- KernelSyntax.cpp - The signature of a tile.op ----------------------===//
 
-#include "dialect/Size.h"
+#include "dialect/tile/Size.h"
 #include "dialect/Syntax.h"
 
 using namespace mlir;

@@ -1,7 +1,7 @@
 //===- StatementParser.cpp - From expressions to ops ----------------------===//
 
-#include "dialect/Size.h"
-#include "dialect/Symbols.h"
+#include "dialect/tile/Size.h"
+#include "dialect/tile/Symbols.h"
 #include "dialect/Syntax.h"
 
 using namespace mlir;

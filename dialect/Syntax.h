@@ -10,7 +10,7 @@
 #ifndef TILEWRIGHT_DIALECT_SYNTAX_H
 #define TILEWRIGHT_DIALECT_SYNTAX_H
 
-#include "dialect/Build.h"
+#include "dialect/tile/Build.h"
 
 namespace tilewright::tile {
 

@@ -3,7 +3,7 @@
 #ifndef TILEWRIGHT_DIALECT_TILE_H
 #define TILEWRIGHT_DIALECT_TILE_H
 
-#include "dialect/Scalar.h"
+#include "dialect/tile/Scalar.h"
 #include "dialect/SourceState.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"

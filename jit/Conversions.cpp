@@ -2,7 +2,7 @@
 
 #include "jit/Conversions.h"
 
-#include "dialect/Size.h"
+#include "dialect/tile/Size.h"
 #include "dialect/interpreter/Interpreter.h"
 
 using namespace mlir;

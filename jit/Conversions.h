@@ -4,7 +4,7 @@
 #define TILEWRIGHT_JIT_CONVERSIONS_H
 
 #include "lowering/Lowering.h"
-#include "passes/Specialize.h"
+#include "passes/op/Specialize.h"
 #include "runtime/CodeSource.h"
 
 namespace tilewright::jit {

@@ -1,7 +1,7 @@
 //===- DrawLayout.cpp - A tile's layout as SVG ----------------------------===//
 
-#include "dialect/Layout.h"
-#include "dialect/Size.h"
+#include "dialect/gpu/Layout.h"
+#include "dialect/tile/Size.h"
 #include "jit/Explain.h"
 #include "passes/Passes.h"
 

@@ -1,7 +1,7 @@
 //===- PlanBuilder.cpp - Signatures and host bodies as plans --------------===//
 
-#include "dialect/Size.h"
-#include "dialect/Verify.h"
+#include "dialect/tile/Size.h"
+#include "dialect/tile/Verify.h"
 #include "jit/Conversions.h"
 
 using namespace mlir;

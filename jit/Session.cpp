@@ -3,7 +3,7 @@
 #include "jit/Session.h"
 
 #include "dialect/Source.h"
-#include "dialect/Symbols.h"
+#include "dialect/tile/Symbols.h"
 #include "jit/Library.h"
 
 #include "mlir/Parser/Parser.h"

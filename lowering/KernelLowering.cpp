@@ -2,8 +2,8 @@
 
 #include "lowering/KernelLowering.h"
 
-#include "dialect/Size.h"
-#include "lowering/AsyncInstructions.h"
+#include "dialect/tile/Size.h"
+#include "lowering/nvptx/AsyncInstructions.h"
 #include "passes/analysis/DotLayouts.h"
 
 using namespace mlir;

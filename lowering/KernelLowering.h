@@ -8,8 +8,8 @@
 #ifndef TILEWRIGHT_LOWERING_KERNELLOWERING_H
 #define TILEWRIGHT_LOWERING_KERNELLOWERING_H
 
-#include "dialect/Layout.h"
-#include "lowering/Instructions.h"
+#include "dialect/gpu/Layout.h"
+#include "lowering/nvptx/Instructions.h"
 #include "lowering/Lowering.h"
 #include "passes/analysis/Facts.h"
 

@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "lowering/AsyncInstructions.h"
+#include "lowering/nvptx/AsyncInstructions.h"
 #include "lowering/KernelLowering.h"
 #include "passes/Passes.h"
 #include "passes/analysis/Streams.h"

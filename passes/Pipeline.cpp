@@ -1,7 +1,7 @@
 //===- Pipeline.cpp - The order of the tile passes ------------------------===//
 
-#include "dialect/Size.h"
-#include "dialect/Symbols.h"
+#include "dialect/tile/Size.h"
+#include "dialect/tile/Symbols.h"
 #include "passes/Passes.h"
 
 #include "mlir/Pass/PassManager.h"

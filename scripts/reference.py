@@ -81,7 +81,7 @@ def elementwise_tables(ops: list[Record]) -> Iterator[str]:
 
 
 def dialect() -> Iterator[str]:
-    known = records("dialect/TileOps.td")
+    known = records("dialect/tile/TileOps.td")
 
     def instances(kind: str) -> list[Record]:
         return sorted((known[name] for name in known["!instanceof"][kind]), key=place)

@@ -1,6 +1,6 @@
 //===- Interpreter.cpp - The grid, control flow and elementwise ops -------===//
 
-#include "dialect/Size.h"
+#include "dialect/tile/Size.h"
 #include "dialect/interpreter/Machine.h"
 
 #include "llvm/Support/Format.h"

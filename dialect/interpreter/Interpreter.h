@@ -3,7 +3,7 @@
 #ifndef TILEWRIGHT_DIALECT_INTERPRETER_INTERPRETER_H
 #define TILEWRIGHT_DIALECT_INTERPRETER_INTERPRETER_H
 
-#include "dialect/Symbols.h"
+#include "dialect/tile/Symbols.h"
 
 namespace tilewright::tile {
 

@@ -2,7 +2,7 @@
 
 #include "passes/analysis/Access.h"
 
-#include "dialect/Size.h"
+#include "dialect/tile/Size.h"
 
 using namespace mlir;
 

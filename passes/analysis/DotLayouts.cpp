@@ -2,7 +2,7 @@
 
 #include "passes/analysis/DotLayouts.h"
 
-#include "dialect/Size.h"
+#include "dialect/tile/Size.h"
 #include "passes/Passes.h"
 #include "passes/analysis/Access.h"
 

@@ -3,7 +3,7 @@
 #ifndef TILEWRIGHT_PASSES_ANALYSIS_DOTLAYOUTS_H
 #define TILEWRIGHT_PASSES_ANALYSIS_DOTLAYOUTS_H
 
-#include "dialect/Layout.h"
+#include "dialect/gpu/Layout.h"
 
 namespace tilewright::tile {
 

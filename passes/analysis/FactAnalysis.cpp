@@ -1,7 +1,7 @@
 //===- FactAnalysis.cpp - Facts as a dataflow analysis --------------------===//
 
-#include "dialect/Size.h"
-#include "passes/Specialize.h"
+#include "dialect/tile/Size.h"
+#include "passes/op/Specialize.h"
 #include "passes/analysis/Facts.h"
 
 #include "mlir/Analysis/DataFlow/SparseAnalysis.h"

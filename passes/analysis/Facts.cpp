@@ -2,7 +2,7 @@
 
 #include "passes/analysis/Facts.h"
 
-#include "dialect/Size.h"
+#include "dialect/tile/Size.h"
 
 using namespace mlir;
 

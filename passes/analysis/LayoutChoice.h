@@ -11,7 +11,7 @@
 #ifndef TILEWRIGHT_PASSES_ANALYSIS_LAYOUTCHOICE_H
 #define TILEWRIGHT_PASSES_ANALYSIS_LAYOUTCHOICE_H
 
-#include "dialect/Layout.h"
+#include "dialect/gpu/Layout.h"
 
 #include "llvm/ADT/IntEqClasses.h"
 

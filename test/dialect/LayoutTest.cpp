@@ -1,8 +1,8 @@
 //===- LayoutTest.cpp - The algebra of layouts ----------------------------===//
 
-#include "dialect/Layout.h"
+#include "dialect/gpu/Layout.h"
 
-#include "dialect/Size.h"
+#include "dialect/tile/Size.h"
 
 #include <gtest/gtest.h>
 

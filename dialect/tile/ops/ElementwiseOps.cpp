@@ -1,0 +1,172 @@
+//===- ElementwiseOps.cpp - Syntax, checks and folds of elementwise ops ---===//
+
+#include "dialect/Syntax.h"
+#include "dialect/tile/Verify.h"
+
+using namespace mlir;
+
+namespace tilewright::tile {
+
+using Kind = ElementwiseKind;
+
+/// Both `add %a, %b` and `add(%a, %b)`. A leading parenthesis may also just
+/// open the first operand, as in `mul (%a + %b), %c`.
+ParseResult parseElementwise(OpAsmParser &parser, OperationState &state) {
+  Expression call;
+  call.loc = parser.getNameLoc();
+  call.function = state.name.stripDialect();
+  auto parseArg = [&](std::optional<Expression> first = std::nullopt) {
+    FailureOr<Expression> arg = parseExpression(parser, std::move(first));
+    if (succeeded(arg))
+      call.args.push_back(std::move(*arg));
+    return ParseResult(arg);
+  };
+  auto parseRest = [&]() -> ParseResult {
+    while (succeeded(parser.parseOptionalComma()))
+      if (parseArg())
+        return failure();
+    return failure(succeeded(parser.parseOptionalKeyword("to")) &&
+                   parseShortType(parser, call.target));
+  };
+
+  bool parenthesis = succeeded(parser.parseOptionalLParen());
+  if (parseArg() || parseRest() || (parenthesis && parser.parseRParen()))
+    return failure();
+  if (parenthesis && call.args.size() == 1 && !call.target &&
+      state.name.getInterface<ElementwiseOp>()->getArity() > 1) {
+    Expression first = std::move(call.args.front());
+    call.args.clear();
+    if (parseArg(std::move(first)) || parseRest())
+      return failure();
+  }
+  // Whether `sqrt(%a) + 1` is the root of the sum would be anyone's guess.
+  if (StringRef("+-*/").contains(peek(parser)))
+    return parser.emitError(parser.getCurrentLocation())
+           << "an operator cannot follow this op; start the statement with "
+              "'let'";
+  StatementParser statement(parser);
+  return statement.finish(statement.finishTypedValue(call), state);
+}
+
+void printElementwise(OpAsmPrinter &printer, ElementwiseOp op) {
+  printer << " " << op->getOperands();
+  Type type = op->getResult(0).getType();
+  if (isConversion(op.getKind())) {
+    printer << " to ";
+    printShortType(printer, elementOf(type));
+  }
+  printTrailer(printer, type);
+}
+
+static LogicalResult verifyBitcast(Operation *op, Type from, Type to) {
+  for (Type a : possibleTypes(op, from))
+    for (Type b : possibleTypes(op, to))
+      if (from != to && a.getIntOrFloatBitWidth() != b.getIntOrFloatBitWidth())
+        return op->emitError() << "cannot bitcast " << describe(a) << " to "
+                               << describe(b) << ", which has another width";
+  return success();
+}
+
+LogicalResult verifyElementwise(ElementwiseOp op) {
+  Kind kind = op.getKind();
+  Type i1 = IntegerType::get(op->getContext(), 1);
+  Type data = op->getOperands().back().getType();
+  Type result = op->getResult(0).getType();
+  for (auto [index, type] : llvm::enumerate(op->getOperandTypes())) {
+    bool condition = kind == Kind::Select && index == 0;
+    if (failed(verifyType(op, condition ? "the condition" : "each operand",
+                          type, condition ? withElement(data, i1) : data)))
+      return failure();
+  }
+  Type element = elementOf(data);
+  Type produced = isComparison(kind)   ? i1
+                  : isConversion(kind) ? elementOf(result)
+                                       : element;
+  if (failed(verifyType(op, "the result", result, withElement(data, produced))))
+    return failure();
+
+  if (kind == Kind::Bitcast)
+    return verifyBitcast(op, element, produced);
+  if (isFloatOnly(kind))
+    return verifyElement(op, element, llvm::IsaPred<FloatType>, "floats");
+  if (isBitwise(kind))
+    return verifyElement(op, element, llvm::IsaPred<IntegerType>,
+                         "integers or booleans");
+  if (isIntegerOnly(kind))
+    return verifyElement(
+        op, element, [&](Type type) { return type.isInteger() && type != i1; },
+        "integers");
+  if (llvm::is_contained({Kind::Select, Kind::Cast, Kind::Eq, Kind::Ne}, kind))
+    return success();
+  return verifyElement(
+      op, element, [&](Type type) { return type != i1; }, "integers or floats");
+}
+
+Attribute splatConstant(Value value) {
+  while (auto broadcast = value.getDefiningOp<BroadcastOp>())
+    value = broadcast.getSource();
+  auto constant = value.getDefiningOp<ConstantOp>();
+  if (!constant || isa<SymbolType>(constant.getType()))
+    return {};
+  return constant.getValue();
+}
+
+/// `op(x, k)` where the constant `k` leaves `x` alone, or decides the result.
+static Value foldIdentity(Kind kind, Value x, Value k) {
+  Attribute constant = splatConstant(k);
+  if (!constant)
+    return {};
+  if (matchPattern(constant, m_OneFloat()))
+    return kind == Kind::Mul || kind == Kind::Div ? x : Value();
+  auto integer = dyn_cast<IntegerAttr>(constant);
+  if (!integer)
+    return {};
+  APInt value = integer.getValue();
+  switch (kind) {
+  case Kind::Add:
+  case Kind::Sub:
+  case Kind::Xor:
+    return value.isZero() ? x : Value();
+  case Kind::Mul:
+  case Kind::Div:
+  case Kind::CeilDiv:
+    return value.isOne() ? x : value.isZero() ? k : Value();
+  case Kind::And:
+    return value.isAllOnes() ? x : value.isZero() ? k : Value();
+  case Kind::Or:
+    return value.isZero() ? x : value.isAllOnes() ? k : Value();
+  default:
+    return {};
+  }
+}
+
+OpFoldResult foldElementwise(ElementwiseOp op) {
+  Kind kind = op.getKind();
+  OperandRange operands = op->getOperands();
+  Type from = operands.back().getType(), to = op->getResult(0).getType();
+  if (isConversion(kind) && from == to)
+    return operands[0];
+  if (kind == Kind::Select) {
+    if (auto condition =
+            dyn_cast_if_present<BoolAttr>(splatConstant(operands[0])))
+      return operands[condition.getValue() ? 1 : 2];
+    return operands[1] == operands[2] ? operands[1] : Value();
+  }
+
+  if (to.isIntOrFloat() && llvm::all_of(operands, splatConstant)) {
+    auto values = llvm::map_to_vector<3>(operands, [](Value operand) {
+      return toScalar(splatConstant(operand), operand.getType());
+    });
+    return toAttribute(
+        evaluate(kind, ScalarType(from), ScalarType(to), values.data()), to);
+  }
+  if (operands.size() != 2)
+    return {};
+  if (Value folded = foldIdentity(kind, operands[0], operands[1]))
+    return folded;
+  if (kind == Kind::Add || kind == Kind::Mul || isBitwise(kind))
+    return foldIdentity(kind, operands[1], operands[0]);
+  return {};
+}
+
+} // namespace tilewright::tile

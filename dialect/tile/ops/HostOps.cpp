@@ -1,0 +1,161 @@
+//===- HostOps.cpp - Scratch, slices and launches -------------------------===//
+
+#include "dialect/tile/Size.h"
+#include "dialect/Syntax.h"
+#include "dialect/tile/Verify.h"
+
+using namespace mlir;
+
+namespace tilewright::tile {
+
+ParseResult ScratchOp::parse(OpAsmParser &parser, OperationState &state) {
+  return failure(parser.parseColon() ||
+                 parseShortType(parser, state.types.emplace_back()));
+}
+
+void ScratchOp::print(OpAsmPrinter &printer) {
+  printTrailer(printer, getType());
+}
+
+LogicalResult ScratchOp::verify() {
+  if (!llvm::all_of(getType().getShape(), isSize))
+    return emitError("every extent of scratch must be a size, not '?'");
+  return success();
+}
+
+static ViewType sliced(Value source, unsigned axis) {
+  Shape shape(shapeOf(source));
+  shape[axis] = UnitAttr::get(source.getContext());
+  return ViewType::get(source.getContext(), shape, elementOf(source), 0);
+}
+
+ParseResult SliceOp::parse(OpAsmParser &parser, OperationState &state) {
+  StatementParser statement(parser);
+  Value source = statement.parseView(), start, size;
+  int32_t axis = 0;
+  if (!source || parser.parseKeyword("along") || parser.parseInteger(axis) ||
+      failed(verifyAxis(state.location, "slice", axis, source.getType())) ||
+      parser.parseKeyword("from") || !(start = statement.parseIndex()) ||
+      parser.parseKeyword("size") || !(size = statement.parseIndex()))
+    return failure();
+  build(statement.build(), state, sliced(source, axis), source, axis, start,
+        size);
+  return success();
+}
+
+void SliceOp::print(OpAsmPrinter &printer) {
+  printer << " " << getSource() << " along " << getAxis() << " from "
+          << getStart() << " size " << getSize();
+}
+
+LogicalResult SliceOp::verify() {
+  if (failed(verifyAxis(getLoc(), "slice", getAxis(), getSource().getType())))
+    return failure();
+  return verifyType(*this, "the result", getType(),
+                    sliced(getSource(), getAxis()));
+}
+
+ParseResult LaunchOp::parse(OpAsmParser &parser, OperationState &state) {
+  StatementParser statement(parser);
+  StringAttr callee;
+  SmallVector<Value> args;
+  SmallVector<bool> given;
+  auto parseArg = [&]() -> ParseResult {
+    if (!given.emplace_back(failed(parser.parseOptionalKeyword("none"))))
+      return success();
+    FailureOr<Expression> arg = parseExpression(parser);
+    if (failed(arg))
+      return failure();
+    // The runtime rounds a number to its parameter's type.
+    Type hint = arg->number ? parser.getBuilder().getF64Type() : Type();
+    return success(args.emplace_back(statement.emit(*arg, hint)) != nullptr);
+  };
+  if (parser.parseSymbolName(callee) ||
+      parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, parseArg))
+    return failure();
+  size_t numInputs = given.size();
+  if (succeeded(parser.parseOptionalArrow()) &&
+      parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, parseArg))
+    return failure();
+  build(statement.build(), state, callee.getValue(), args, given, numInputs);
+  return success();
+}
+
+void LaunchOp::print(OpAsmPrinter &printer) {
+  auto next = getArgs().begin();
+  auto printArgs = [&](ArrayRef<bool> given) {
+    printer << "(";
+    llvm::interleaveComma(given, printer, [&](bool isGiven) {
+      isGiven ? printer << *next++ : printer << "none";
+    });
+    printer << ")";
+  };
+  printer << " " << getCalleeAttr();
+  printArgs(getGiven().take_front(getNumInputs()));
+  printer << " -> ";
+  printArgs(getGiven().drop_front(getNumInputs()));
+}
+
+/// What can be told before the call; the runtime checks sizes and symbols.
+static LogicalResult verifyLaunchArg(LaunchOp launch, KernelOp callee,
+                                     unsigned index, Value arg) {
+  ParamAttr param = callee.getParam(index);
+  Type expected = callee.getBody()->getArgument(index).getType();
+  auto error = [&] {
+    return launch.emitError() << "%" << param.getName().getValue() << " of "
+                              << launch.getCalleeAttr();
+  };
+  if (!arg)
+    return param.getOptional() || param.getDefaultValue()
+               ? success()
+               : LogicalResult(error() << " cannot be left out");
+
+  Type type = arg.getType();
+  bool fits = shapeOf(type).size() == shapeOf(expected).size();
+  if (isa<ViewType>(expected)) {
+    SmallVector<Type> allowed = possibleTypes(callee, elementOf(expected));
+    SmallVector<Type> possible = possibleTypes(launch, elementOf(type));
+    fits &= isa<ViewType>(type) &&
+            (possible.empty() || llvm::any_of(possible, [&](Type element) {
+               return llvm::is_contained(allowed, element);
+             }));
+  } else {
+    fits &= !isa<FloatType>(elementOf(type)) || !expected.isInteger();
+  }
+  if (!fits)
+    return error() << " is a " << describe(expected) << ", but was given a "
+                   << describe(type);
+  return param.getRole() == Role::In ? success() : verifyWritable(launch, arg);
+}
+
+LogicalResult LaunchOp::verify() {
+  auto callee = dyn_cast_if_present<KernelOp>(
+      lookupDefinition(*this, getCalleeAttr().getAttr()));
+  if (!callee || !isDefinedBefore(callee, *this))
+    return emitError() << "no op " << getCalleeAttr()
+                       << " is defined before this launch";
+  // MLIR verifies a caller even if its callee has failed.
+  if (failed(callee->getName().verifyInvariants(callee)))
+    return failure();
+  size_t numParams = callee.getParams().size();
+  size_t numInputs = llvm::count_if(
+      callee.getParams().getAsRange<ParamAttr>(),
+      [](ParamAttr param) { return param.getRole() != Role::Out; });
+  if (getNumInputs() != numInputs || getGiven().size() != numParams ||
+      static_cast<size_t>(llvm::count(getGiven(), true)) != getArgs().size())
+    return emitError() << getCalleeAttr() << " has " << numInputs
+                       << " input(s) and " << numParams - numInputs
+                       << " output(s), but was given " << getNumInputs()
+                       << " and " << getGiven().size() - getNumInputs();
+  // A specialized kernel's parameters are those of one variant, not of the op.
+  if (callee.getSizeFacts())
+    return success();
+  auto next = getArgs().begin();
+  for (auto [index, given] : llvm::enumerate(getGiven()))
+    if (failed(
+            verifyLaunchArg(*this, callee, index, given ? *next++ : Value())))
+      return failure();
+  return success();
+}
+
+} // namespace tilewright::tile

@@ -1,0 +1,219 @@
+//===- AsyncInstructions.cpp - Counters, copies and tensor cores ----------===//
+
+#include "lowering/nvptx/AsyncInstructions.h"
+
+#include "lowering/nvptx/Assembly.h"
+
+using namespace mlir;
+
+namespace tilewright::lowering {
+
+using std::to_string;
+
+static void emitPlain(ThreadBuilder &b, const std::string &text) {
+  Assembly(b).emit(text, true);
+}
+
+static void emitOnCounter(ThreadBuilder &b, const char *instruction,
+                          Destination counter, const std::string &rest = "") {
+  Assembly code(b);
+  code.emitIf(counter.predicate,
+              instruction + code.address(counter.address) + rest);
+}
+
+void emitOpenCounter(ThreadBuilder &b, Destination counter, int64_t arrivals) {
+  emitOnCounter(b, "mbarrier.init.shared::cta.b64 ", counter,
+                ", " + to_string(arrivals));
+}
+
+void emitArrive(ThreadBuilder &b, Space space, Destination counter) {
+  emitOnCounter(b,
+                space == Space::Shared
+                    ? "mbarrier.arrive.shared::cta.b64 _, "
+                    : "mbarrier.arrive.shared::cluster.b64 _, ",
+                counter);
+}
+
+void emitArriveExpecting(ThreadBuilder &b, Destination counter, int64_t bytes) {
+  emitOnCounter(b, "mbarrier.arrive.expect_tx.shared::cta.b64 _, ", counter,
+                ", " + to_string(bytes));
+}
+
+void emitCountAsyncCopies(ThreadBuilder &b, Value counter) {
+  emitOnCounter(b, "cp.async.mbarrier.arrive.shared::cta.b64 ",
+                {counter, b.boolean(true)});
+}
+
+void emitAwaitCounter(ThreadBuilder &b, Value counter, Value parity,
+                      Waiting how) {
+  auto loop = scf::WhileOp::create(b, TypeRange(), ValueRange());
+  OpBuilder::InsertionGuard guard(b);
+  b.createBlock(&loop.getBefore());
+  Assembly code(b);
+  std::string text = how == Waiting::Poll ? "mbarrier.test_wait.parity"
+                     : how == Waiting::Sleep
+                         ? "mbarrier.try_wait.parity"
+                         : "mbarrier.try_wait.parity.acquire.cluster";
+  text += ".shared::cta.b64 " + code.results(b.getI1Type());
+  text += ", " + code.address(counter);
+  text += ", " + code.operands(parity);
+  scf::ConditionOp::create(b, b.bitNot(code.emit(text, true).front()),
+                           ValueRange());
+  b.createBlock(&loop.getAfter());
+  scf::YieldOp::create(b);
+}
+
+void emitPush(ThreadBuilder &b, Destination to, Value value, Value counter) {
+  unsigned bits = value.getType().getIntOrFloatBitWidth();
+  Assembly code(b);
+  std::string text =
+      "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b" +
+      to_string(bits) + " " + code.address(to.address);
+  text += ", " + code.operands(regroup(b, value, b.getIntegerType(bits)));
+  text += ", " + code.address(counter);
+  code.emitIf(to.predicate, text);
+}
+
+void emitAsyncCopy(ThreadBuilder &b, Destination to, Destination from,
+                   int64_t bytes) {
+  Assembly code(b);
+  std::string text = bytes == 16 ? "cp.async.cg" : "cp.async.ca";
+  text += ".shared.global " + code.address(to.address);
+  text += ", " + code.address(from.address) + ", " + to_string(bytes);
+  text +=
+      ", " + code.operands(b.select(from.predicate, b.i32(bytes), b.i32(0)));
+  code.emitIf(to.predicate, text);
+}
+
+static std::string bulkCopy(const Box &box) {
+  return "cp.async.bulk.tensor." + to_string(box.coordinates.size()) + "d";
+}
+
+static std::string describe(Assembly &code, const Box &box) {
+  std::string text = "[" + code.operands(box.map);
+  return text + ", " + code.list(box.coordinates) + "]";
+}
+
+void emitBulkLoad(ThreadBuilder &b, Destination to, const Box &from,
+                  Value counter, int blocks) {
+  Assembly code(b);
+  std::string text =
+      bulkCopy(from) + ".shared::cluster.global.mbarrier::complete_tx::bytes" +
+      (blocks > 1 ? ".multicast::cluster " : " ") + code.address(to.address);
+  text += ", " + describe(code, from);
+  text += ", " + code.address(counter);
+  if (blocks > 1)
+    text += ", " + code.operands(b.integer((1 << blocks) - 1, b.getI16Type()));
+  code.emitIf(to.predicate, text);
+}
+
+void emitBulkStore(ThreadBuilder &b, const Box &to, Destination from) {
+  Assembly code(b);
+  std::string text =
+      bulkCopy(to) + ".global.shared::cta.bulk_group " + describe(code, to);
+  text += ", " + code.address(from.address);
+  code.emitIf(from.predicate, text);
+  emitPlain(b, "cp.async.bulk.commit_group");
+}
+
+void emitAwaitBulkStores(ThreadBuilder &b, int64_t pending, bool written) {
+  emitPlain(b, (written ? "cp.async.bulk.wait_group "
+                        : "cp.async.bulk.wait_group.read ") +
+                   to_string(pending));
+}
+
+void emitProxyFence(ThreadBuilder &b) {
+  emitPlain(b, "fence.proxy.async.shared::cta");
+}
+
+void emitPartialBarrier(ThreadBuilder &b, int threads) {
+  emitPlain(b, "bar.sync 1, " + to_string(threads));
+}
+
+void emitSetRegisters(ThreadBuilder &b, int count, bool more) {
+  emitPlain(b, std::string("setmaxnreg.") + (more ? "inc" : "dec") +
+                   ".sync.aligned.u32 " + to_string(count));
+}
+
+/// ".f32.bf16.bf16": the types of the result and the operands.
+static std::string dotTypes(Type element) {
+  std::string operand = element.isF16()    ? ".f16"
+                        : element.isBF16() ? ".bf16"
+                        : element.isF32()  ? ".tf32"
+                                           : ".f64";
+  return (element.isF64() ? ".f64" : ".f32") + operand + operand;
+}
+
+static std::string depthOf(Type element) {
+  return "k" + to_string(32 / tile::byteSize(element));
+}
+
+Values packForDot(ThreadBuilder &b, ValueRange elements) {
+  return elements[0].getType().isF64() ? Values(elements)
+                                       : regroup(b, elements, b.getI32Type());
+}
+
+Values emitLoadMatrices(ThreadBuilder &b, Value line, size_t count,
+                        bool transposed, Type element) {
+  Assembly code(b);
+  std::string text = "ldmatrix.sync.aligned.m8n8.x" + to_string(count) +
+                     (transposed ? ".trans" : "") + ".shared.b16 " +
+                     code.results(SmallVector<Type>(count, b.getI32Type()));
+  text += ", " + code.address(line);
+  return regroup(b, code.emit(text, true), element);
+}
+
+Values emitWarpDot(ThreadBuilder &b, ValueRange left, ValueRange right,
+                   ValueRange acc) {
+  Type element = left[0].getType();
+  Assembly code(b);
+  std::string text =
+      std::string("mma.sync.aligned.") + (element.isF64() ? "m8n8" : "m16n8") +
+      depthOf(element) + ".row.col" + dotTypes(element) +
+      (element.isF64() ? ".f64 " : ".f32 ") + code.results(acc.getTypes());
+  text += ", " + code.list(packForDot(b, left));
+  text += ", " + code.list(packForDot(b, right));
+  text += ", " + code.list(acc);
+  // It has no effect, but must not move to where only some lanes would run it.
+  return code.emit(text, true);
+}
+
+void emitWarpgroupFence(ThreadBuilder &b) {
+  emitPlain(b, "wgmma.fence.sync.aligned");
+}
+
+Values emitWarpgroupDot(ThreadBuilder &b, Type element,
+                        const WarpgroupOperand &left,
+                        const WarpgroupOperand &right, ValueRange acc,
+                        bool adds) {
+  Assembly code(b);
+  std::string text = "wgmma.mma_async.sync.aligned.m64n" +
+                     to_string(2 * acc.size()) + depthOf(element) +
+                     dotTypes(element) + " " + code.results(acc.getTypes());
+  if (adds)
+    code.tie(acc);
+  text += ", " + (left.descriptor ? code.operands(left.descriptor)
+                                  : code.list(left.elements));
+  text += ", " + code.operands(right.descriptor) + (adds ? ", 1" : ", 0") +
+          ", 1, 1";
+  for (const WarpgroupOperand *operand : {&left, &right})
+    if (operand->descriptor && !element.isF32())
+      text += operand->transposed ? ", 1" : ", 0";
+  return code.emit(text, true);
+}
+
+void emitGroupWarpgroupDots(ThreadBuilder &b) {
+  emitPlain(b, "wgmma.commit_group.sync.aligned");
+}
+
+Values emitAwaitWarpgroupDots(ThreadBuilder &b, ValueRange results,
+                              int pending) {
+  // The results pass through the wait, so that no use of them can move above
+  // it.
+  Assembly code(b);
+  code.results(results.getTypes());
+  code.tie(results);
+  return code.emit("wgmma.wait_group.sync.aligned " + to_string(pending), true);
+}
+
+} // namespace tilewright::lowering

@@ -1,0 +1,186 @@
+//===- LowerCopies.cpp - Copies between views and shared panels -----------===//
+
+#include "lowering/ops/Addressing.h"
+#include "lowering/nvptx/AsyncInstructions.h"
+#include "lowering/ops/SharedTile.h"
+#include "passes/analysis/DotLayouts.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+using namespace mlir;
+using namespace tilewright::tile;
+
+namespace tilewright::lowering {
+
+static constexpr int64_t kLongestBox = 256;
+
+namespace {
+/// A view as the copy engine sees it, from a tile's first element.
+class MappedView {
+public:
+  /// `axes` are those of a load or store. One copy moves `lines` of a panel.
+  MappedView(KernelLowering &k, Value view, ValueRange indices,
+             ArrayRef<int32_t> axes, const Panels &panels, int64_t lines)
+      : b(k.b) {
+    rt::TensorMap map = {
+        static_cast<int>(cast<BlockArgument>(view).getArgNumber()),
+        {axes[panels.contiguous], axes[1 - panels.contiguous]},
+        {static_cast<int>(panels.width), static_cast<int>(lines)}};
+    for (int axis : llvm::reverse(llvm::seq(static_cast<int>(indices.size()))))
+      if (!llvm::is_contained(axes, axis))
+        map.axes.push_back(axis);
+    map.box.resize(indices.size(), 1);
+    for (int axis : map.axes)
+      origin.coordinates.push_back(
+          clamp(k.scalarOf(indices[axis]), k.facts[indices[axis]]));
+
+    std::vector<rt::TensorMap> &maps = k.code.tensorMaps;
+    auto index = static_cast<int>(llvm::find(maps, map) - maps.begin());
+    if (index == std::ssize(maps))
+      maps.push_back(map);
+    origin.map = b.pure<LLVM::PtrToIntOp>(
+        b.getI64Type(), k.param({rt::KernelParam::Kind::TensorMap, index},
+                                LLVM::LLVMPointerType::get(b.getContext())));
+  }
+
+  Box at(Value along, Value line) const {
+    Box box = origin;
+    box.coordinates[0] = b.add(box.coordinates[0], along);
+    box.coordinates[1] = b.add(box.coordinates[1], line);
+    return box;
+  }
+
+private:
+  /// A tile that starts this far out is wholly out of range, as it was before.
+  Value clamp(Value index, const Facts &known) {
+    if (known.min < -rt::kMaxMappedExtent)
+      index = b.max(index, b.i64(-rt::kMaxMappedExtent));
+    if (known.max > rt::kMaxMappedExtent)
+      index = b.min(index, b.i64(rt::kMaxMappedExtent));
+    return b.narrow(index);
+  }
+
+  ThreadBuilder &b;
+  Box origin;
+};
+} // namespace
+
+void lowerBulkLoad(KernelLowering &k, BulkLoadOp op) {
+  ThreadBuilder &b = k.b;
+  Panels panels = Panels::of(op.getBuffer());
+  int blocks = op.getMulticast() ? k.code.config.cluster : 1;
+  int64_t share = panels.lines / blocks, each = std::min(share, kLongestBox);
+  MappedView view(k, op.getView(), op.getIndices(), op.getAxes(), panels, each);
+  Value counter = fullCounter(
+      k,
+      op.getBuffer().getDefiningOp<PartOp>().getRing().getDefiningOp<RingOp>());
+  Value firstLine = blocks > 1 ? b.mul(k.gangRank, b.i32(share)) : b.i32(0);
+  Value start = b.add(k.scalarOf(op.getBuffer()),
+                      b.mul(firstLine, b.i32(panels.lineBytes())));
+  for (int64_t panel = 0;
+       panel < AxisBits(shapeOf(op.getBuffer()), panels.contiguous).extent /
+                   panels.width;
+       ++panel)
+    for (int64_t line = 0; line < share; line += each)
+      emitBulkLoad(
+          b,
+          {b.add(start, b.i32(panel * panels.panelBytes() +
+                              line * panels.lineBytes())),
+           k.leads},
+          view.at(b.i32(panel * panels.width), b.add(firstLine, b.i32(line))),
+          counter, blocks);
+}
+
+/// The index in `to` of the element that has the same coordinates, wrapped.
+static int64_t reindex(int64_t index, ShapeRef from, ShapeRef to) {
+  int64_t result = 0;
+  for (unsigned axis : {0, 1}) {
+    AxisBits bits(to, axis);
+    result |=
+        AxisBits(from, axis).coordinate(index) << bits.shift & bits.mask();
+  }
+  return result;
+}
+
+void lowerDeposit(KernelLowering &k, DepositOp op) {
+  ThreadBuilder &b = k.b;
+  Value source = op.getSource(), buffer = op.getBuffer();
+  Panels panels = Panels::of(buffer);
+  Layout layout = Layout::of(source).map([&](int64_t basis) {
+    return reindex(basis, shapeOf(source), shapeOf(buffer));
+  });
+  Value base =
+      b.add(k.scalarOf(buffer), b.mul(b.narrow(k.scalarOf(op.getStart())),
+                                      b.i32(panels.lineBytes())));
+  SharedTile tile(k, Layout::of(buffer), base, elementOf(buffer), layout);
+  if (!op.getAsync())
+    return tile.write(k.valuesOf(source));
+
+  auto load = source.getDefiningOp<AccessOp>();
+  Addressing addressing(k, load);
+  Bases steps;
+  for (int64_t step = 1;
+       step < notedVectorization(load).value_or(Vectorization()).width;
+       step *= 2)
+    steps.push_back(step << AxisBits(shapeOf(buffer), panels.contiguous).shift);
+  for (const Vector &vector : groupIntoVectors(layout, steps))
+    emitAsyncCopy(b, {tile.addressOf(vector.front()), k.holdsFirstCopy(layout)},
+                  addressing.at(vector.front(), /*mayWrap=*/false),
+                  std::ssize(vector) * byteSize(elementOf(buffer)));
+}
+
+/// Each warp goes round its own buffers, so the warps never wait for each
+/// other.
+void lowerBulkStore(KernelLowering &k, BulkStoreOp op) {
+  ThreadBuilder &b = k.b;
+  Value value = op.getValue();
+  Panels panel = storedPanel(value).value_or(Panels(value.getType(), 1));
+  ShapeRef whole = shapeOf(value), part = shapeOf(panel.matrix);
+  auto within = [&](int64_t index) { return reindex(index, whole, part); };
+  Layout layout = Layout::of(value), inPanel = layout.map(within),
+         warps = layout;
+  inPanel.warps.clear();
+  llvm::fill(warps.lanes, 0);
+  AxisBits rows(whole, 0), columns(whole, 1);
+  Value row = k.threadPart(
+            warps, [&](int64_t basis) { return rows.coordinate(basis); }),
+        column = k.threadPart(
+            warps, [&](int64_t basis) { return columns.coordinate(basis); });
+  Value sends = b.bitAnd(k.holdsFirstCopy(warps), k.mayWrite);
+  MappedView view(k, op.getView(), op.getIndices(), op.getAxes(), panel,
+                  panel.lines);
+
+  int64_t buffers = op.getPanels().value_or(1);
+  Value own = b.add(k.sharedAddress(op.getOffset().value_or(0)),
+                    b.mul(k.warp, b.i32(buffers * kStoredPanelBytes)));
+  auto &[block, count] = k.storedPanels;
+  if (std::exchange(block, op->getBlock()) != op->getBlock())
+    count = 0;
+  for (int64_t reg = 0; reg < layout.numRegisters(); ++reg) {
+    int64_t corner = layout.element({reg});
+    if (within(corner))
+      continue;
+    if (count == 0 || count >= buffers) {
+      emitAwaitBulkStores(b, count == 0 ? 0 : buffers - 1, /*written=*/false);
+      emitSync(b, Sync::Warp);
+    }
+    Value buffer = b.add(own, b.i32(count++ % buffers * kStoredPanelBytes));
+    SharedTile(k, panel.layout(), buffer, elementOf(value), inPanel)
+        .write(llvm::map_to_vector(
+            llvm::seq(inPanel.numRegisters()), [&](int64_t inner) {
+              return k.valuesOf(
+                  value)[layout
+                             .locate(corner | reindex(inPanel.element({inner}),
+                                                      part, whole))
+                             .reg];
+            }));
+    emitProxyFence(b);
+    emitSync(b, Sync::Warp);
+    emitBulkStore(b,
+                  view.at(b.add(column, b.i32(columns.coordinate(corner))),
+                          b.add(row, b.i32(rows.coordinate(corner)))),
+                  {buffer, sends});
+  }
+}
+
+} // namespace tilewright::lowering

@@ -1,0 +1,244 @@
+//===- LowerDot.cpp - Products on tensor cores ----------------------------===//
+
+#include "lowering/nvptx/AsyncInstructions.h"
+#include "lowering/ops/SharedTile.h"
+#include "passes/analysis/DotLayouts.h"
+
+using namespace mlir;
+using namespace tilewright::tile;
+
+namespace tilewright::lowering {
+
+namespace {
+/// The registers of a matrix, named by their place in the first thread.
+class Fragments {
+public:
+  Fragments(KernelLowering &k, Value tile)
+      : k(k), tile(tile), layout(Layout::of(tile)), rows(shapeOf(tile), 0),
+        columns(shapeOf(tile), 1),
+        packed(std::max<int64_t>(4 / byteSize(elementOf(tile)), 1)),
+        isDouble(elementOf(tile).isF64()) {
+    registers =
+        isFetchedByDot(tile) ? Values(layout.numRegisters()) : k.valuesOf(tile);
+  }
+
+  /// The coordinates that a thread holds along an axis, in steps of `step`.
+  SmallVector<int64_t> held(unsigned axis, int64_t step) const {
+    const AxisBits &bits = axis == 0 ? rows : columns;
+    int64_t mask = bits.coordinate(layout.element({-1}));
+    SmallVector<int64_t> found;
+    for (int64_t at = 0; at < bits.extent; at += step)
+      if ((at & mask) == at)
+        found.push_back(at);
+    return found;
+  }
+
+  int64_t instructionRows() const { return isDouble ? 8 : 16; }
+  int64_t instructionDepth() const { return isDouble ? 4 : 8 * packed; }
+
+  /// Each gives one instruction's operand, in the order that it takes.
+  Values left(int64_t row, int64_t depth) {
+    Vector numbers;
+    for (int64_t half = 0; half < instructionDepth(); half += 4 * packed)
+      for (int64_t i = 0; i < instructionRows(); i += 8)
+        for (int64_t next = 0; next < packed; ++next)
+          numbers.push_back(numberOf(row + i, depth + half + next));
+    return read(numbers, 1);
+  }
+  Values right(int64_t depth, int64_t column) {
+    Vector numbers;
+    for (int64_t half = 0; half < instructionDepth(); half += 4 * packed)
+      for (int64_t next = 0; next < packed; ++next)
+        numbers.push_back(numberOf(depth + half + next, column));
+    return read(numbers, 0);
+  }
+  void appendAccumulator(SmallVectorImpl<Value *> &places, int64_t row,
+                         int64_t column, int64_t width) {
+    for (int64_t j = 0; j < width; j += 8)
+      for (int64_t i = 0; i < instructionRows(); i += 8)
+        for (int64_t next : {0, 1})
+          places.push_back(&registers[numberOf(row + i, column + j + next)]);
+  }
+
+  Values registers;
+
+private:
+  int64_t numberOf(int64_t row, int64_t column) const {
+    return layout.locate(row << rows.shift | column).reg;
+  }
+
+  /// Fetches the elements if they are still in their ring.
+  Values read(const Vector &numbers, unsigned depthAxis) {
+    if (!registers[numbers.front()])
+      for (auto [reg, element] : llvm::zip(numbers, fetch(numbers, depthAxis)))
+        registers[reg] = element;
+    return pick(registers, numbers);
+  }
+
+  Values fetch(const Vector &numbers, unsigned depthAxis) {
+    ThreadBuilder &b = k.b;
+    Value buffer = tile.getDefiningOp<FetchOp>().getBuffer();
+    Type element = elementOf(tile);
+    if (packed == 1) {
+      SharedTile shared(k, buffer, layout);
+      return llvm::map_to_vector<8>(numbers, [&](int64_t reg) {
+        return emitLoad(b, Space::Shared,
+                        {shared.addressOf(reg), b.boolean(true)}, 1,
+                        b.real(0, element))
+            .front();
+      });
+    }
+    // The low lane bits pick a line of a matrix, and the others the matrix.
+    unsigned contiguous = Panels::of(buffer).contiguous;
+    int64_t line = int64_t(1) << AxisBits(shapeOf(tile), 1 - contiguous).shift;
+    auto stepTo = [&](size_t other) {
+      return other < numbers.size()
+                 ? layout.element({numbers[0] ^ numbers[other]})
+                 : 0;
+    };
+    Layout lines = layout;
+    lines.lanes = {line, 2 * line, 4 * line, stepTo(2), stepTo(4)};
+    return emitLoadMatrices(
+        b, SharedTile(k, buffer, lines).addressOf(numbers[0]),
+        numbers.size() / 2, contiguous != depthAxis, element);
+  }
+
+  KernelLowering &k;
+  Value tile;
+  Layout layout;
+  AxisBits rows, columns;
+  int64_t packed;
+  bool isDouble;
+};
+
+/// An operand of wgmma in shared memory, as this warpgroup sees it.
+class Descriptors {
+public:
+  /// `operand` is 0 on the left and 1 on the right.
+  Descriptors(KernelLowering &k, Value buffer, unsigned operand, Value result)
+      : b(k.b), memory(Layout::of(buffer)), outer(shapeOf(buffer), operand),
+        depth(shapeOf(buffer), 1 - operand),
+        bytes(byteSize(elementOf(buffer))) {
+    Panels panels = Panels::of(buffer);
+    transposed = panels.contiguous == operand;
+    // The four warps of a group find their own rows.
+    AxisBits held(shapeOf(result), operand);
+    Bases offsets =
+        llvm::map_to_vector<8>(Layout::of(result).warps, [&](int64_t basis) {
+          return offsetOf(held.coordinate(basis), 0);
+        });
+    offsets[0] = offsets[1] = 0;
+    Value address = b.add(k.scalarOf(buffer), b.applyBases(offsets, k.warp));
+
+    // The fields count 16 bytes: the address, the step between panels, and the
+    // step between groups of eight lines. The last names the swizzle.
+    uint64_t swizzle = 8 - llvm::Log2_64(panels.lineBytes());
+    fields = (transposed ? panels.panelBytes() / 16 & 0x3fff : 1) << 16 |
+             panels.lineBytes() / 2 << 32 | static_cast<int64_t>(swizzle << 62);
+    start = b.pure<arith::ExtUIOp>(
+        b.getI64Type(),
+        b.bitAnd(b.pure<arith::ShRUIOp>(address, b.i32(4)), b.i32(0x3fff)));
+  }
+
+  WarpgroupOperand at(int64_t line, int64_t along) const {
+    return {b.add(start, b.i64(fields + offsetOf(line, along) / 16)),
+            {},
+            transposed};
+  }
+
+private:
+  int64_t offsetOf(int64_t line, int64_t along) const {
+    return memory.locate(line << outer.shift | along << depth.shift).reg *
+           bytes;
+  }
+
+  ThreadBuilder &b;
+  Layout memory;
+  AxisBits outer, depth;
+  int64_t bytes, fields;
+  bool transposed;
+  Value start;
+};
+} // namespace
+
+static void update(ArrayRef<Value *> places,
+                   function_ref<Values(ValueRange)> compute) {
+  Values results =
+      compute(llvm::map_to_vector(places, [](Value *place) { return *place; }));
+  for (auto [place, result] : llvm::zip(places, results))
+    *place = result;
+}
+
+void lowerDot(KernelLowering &k, DotOp op) {
+  Fragments left(k, op.getA()), right(k, op.getB()), acc(k, op.getAcc());
+  for (int64_t depth : left.held(1, left.instructionDepth())) {
+    for (int64_t row : acc.held(0, acc.instructionRows())) {
+      for (int64_t column : acc.held(1, 8)) {
+        SmallVector<Value *> places;
+        acc.appendAccumulator(places, row, column, 8);
+        update(places, [&](ValueRange sums) {
+          return emitWarpDot(k.b, left.left(row, depth),
+                             right.right(depth, column), sums);
+        });
+      }
+    }
+  }
+  k.define(op, acc.registers);
+}
+
+void lowerStartDot(KernelLowering &k, StartDotOp op) {
+  constexpr int64_t mostColumns = 256;
+  Type element = elementOf(op.getA());
+  std::vector<Fragments> accs;
+  for (Value acc : op.getAccs())
+    accs.emplace_back(k, acc);
+  bool fromZero = llvm::all_of(accs, [](const Fragments &acc) {
+    return llvm::all_of(acc.registers, [](Value value) {
+      return matchPattern(value, m_PosZeroFloat());
+    });
+  });
+  // All that wgmma reads from registers has to be there before the fence.
+  SmallVector<std::tuple<int64_t, int64_t, WarpgroupOperand>, 8> steps;
+  for (int64_t depth = 0; depth < AxisBits(shapeOf(op.getA()), 1).extent;
+       depth += 32 / byteSize(element))
+    for (int64_t row : accs[0].held(0, 64))
+      steps.emplace_back(
+          row, depth,
+          isa<TileType>(op.getA().getType())
+              ? WarpgroupOperand{{},
+                                 packForDot(
+                                     k.b,
+                                     Fragments(k, op.getA()).left(row, depth))}
+              : Descriptors(k, op.getA(), 0, op.getResult(0)).at(row, depth));
+  Descriptors right(k, op.getBs().front(), 1, op.getResult(0));
+  int64_t width = std::min(8 * std::ssize(accs[0].held(1, 8)), mostColumns);
+
+  emitWarpgroupFence(k.b);
+  for (const auto &[row, depth, left] : steps) {
+    for (int64_t column : accs[0].held(1, width)) {
+      SmallVector<Value *> places;
+      for (Fragments &acc : accs)
+        acc.appendAccumulator(places, row, column, width);
+      update(places, [&](ValueRange sums) {
+        return emitWarpgroupDot(k.b, element, left, right.at(column, depth),
+                                sums, depth > 0 || !fromZero);
+      });
+    }
+  }
+  for (auto [result, acc] : llvm::zip(op.getResults(), accs))
+    k.define(result, acc.registers);
+
+  Operation *next = op->getNextNode();
+  while (!isa<StartDotOp, AwaitDotsOp>(next))
+    next = next->getNextNode();
+  if (isa<AwaitDotsOp>(next))
+    emitGroupWarpgroupDots(k.b);
+}
+
+void lowerAwaitDots(KernelLowering &k, AwaitDotsOp op) {
+  k.spread(
+      op.getResults(),
+      emitAwaitWarpgroupDots(k.b, k.flatten(op.getTiles()), op.getEarlier()));
+}
+
+} // namespace tilewright::lowering

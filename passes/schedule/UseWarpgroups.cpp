@@ -1,0 +1,100 @@
+//===- UseWarpgroups.cpp - Dots on whole warpgroups -----------------------===//
+
+#include "dialect/tile/Build.h"
+#include "dialect/tile/Size.h"
+#include "passes/Passes.h"
+#include "passes/Target.h"
+#include "passes/analysis/DotLayouts.h"
+#include "passes/analysis/Movement.h"
+
+using namespace mlir;
+
+namespace tilewright::tile {
+
+#define GEN_PASS_DEF_USEWARPGROUPSPASS
+#include "passes/Passes.h.inc"
+
+/// Four warps multiply 64 rows by up to 256 columns.
+static constexpr int64_t kWarps = 4, kRows = 64, kMostColumns = 256;
+
+/// The buffer that `tile` was fetched from, if wgmma can read it there; else
+/// the tile. Only 16-bit operands may be contiguous across `depthAxis`.
+static Value inPlace(Value tile, unsigned depthAxis) {
+  auto fetch = tile.getDefiningOp<FetchOp>();
+  return fetch && (byteSize(elementOf(tile)) == 2 ||
+                   Panels::of(fetch.getBuffer()).contiguous == depthAxis)
+             ? fetch.getBuffer()
+             : tile;
+}
+
+/// Whether the right operand of `later` continues that of `earlier`, as more
+/// lines of one panel.
+static bool continues(StartDotOp earlier, StartDotOp later) {
+  auto last = earlier.getBs().back().getDefiningOp<PartOp>(),
+       next = later.getBs()[0].getDefiningOp<PartOp>();
+  if (!last || !next || earlier.getA() != later.getA() ||
+      last.getType() != next.getType() || last.getRing() != next.getRing() ||
+      last.getOffset() + bufferBytes(last) != next.getOffset())
+    return false;
+  Panels panels = Panels::of(next);
+  AxisBits columns(shapeOf(later.getResult(0)), 1);
+  return panels.contiguous == 0 && panels.panelBytes() == bufferBytes(next) &&
+         columns.extent * (earlier.getNumResults() + 1) <= kMostColumns &&
+         llvm::none_of(accumulatorLayout(later).warps,
+                       [&](int64_t basis) { return basis & columns.mask(); });
+}
+
+/// A wide product reads its left operand once, where two narrow ones would each
+/// read it, and shared memory is what limits those.
+static void mergeWithEarlier(StartDotOp later) {
+  Operation *accMaker = later.getAccs()[0].getDefiningOp();
+  for (Operation *op = later->getPrevNode();
+       op && op != accMaker && !isa<AcquireOp>(op); op = op->getPrevNode()) {
+    auto earlier = dyn_cast<StartDotOp>(op);
+    if (!earlier || !continues(earlier, later))
+      continue;
+    SmallVector<Value> rights(earlier.getBs()), accs(earlier.getAccs());
+    rights.push_back(later.getBs()[0]);
+    accs.push_back(later.getAccs()[0]);
+    TileBuilder b(earlier);
+    auto merged = StartDotOp::create(b, ValueRange(accs).getTypes(),
+                                     later.getA(), rights, accs);
+    earlier.replaceAllUsesWith(merged.getResults().drop_back());
+    later.replaceAllUsesWith(merged.getResults().take_back());
+    earlier.erase();
+    later.erase();
+    return;
+  }
+}
+
+static void start(DotOp dot) {
+  if (elementOf(dot.getA()).isF64() ||
+      staticShape(shapeOf(dot.getA()))[0] < kRows)
+    return;
+  TileBuilder b(dot);
+  auto started = StartDotOp::create(
+      b, TypeRange(dot.getType()), inPlace(dot.getA(), 1),
+      ValueRange(inPlace(dot.getB(), 0)), ValueRange(dot.getAcc()));
+  dot.replaceAllUsesWith(started.getResult(0));
+  dot.erase();
+  mergeWithEarlier(started);
+}
+
+namespace {
+struct UseWarpgroupsPass
+    : KernelPass<impl::UseWarpgroupsPassBase<UseWarpgroupsPass>,
+                 Progress::Sized> {
+  LogicalResult run(KernelOp kernel) override {
+    const Target *target = dotTarget(kernel);
+    if (!target || !target->hasWarpgroups || kernel.getWarps() < kWarps)
+      return success();
+    llvm::for_each(collect<DotOp>(kernel), start);
+    for (FetchOp fetch : collect<FetchOp>(kernel))
+      if (fetch->use_empty())
+        fetch.erase();
+    return success();
+  }
+};
+} // namespace
+
+} // namespace tilewright::tile
