@@ -1,0 +1,69 @@
+/*===- compiler.h - The C API of the Tilewright compiler ----------*- C -*-===*\
+|*
+|* Modules that compile each variant when a call first needs it. These functions
+|* are in libtilewright, which holds the runtime too, and not in
+|* libtilewright_rt.
+|*
+\*===----------------------------------------------------------------------===*/
+
+#ifndef TILEWRIGHT_COMPILER_H
+#define TILEWRIGHT_COMPILER_H
+
+#include "tilewright/tilewright.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct tw_compile_options {
+  size_t size;
+  /** If nonzero, PTX instructions are mapped to lines of the op file. */
+  int32_t line_info;
+} tw_compile_options;
+
+#define TW_COMPILE_OPTIONS_INIT {sizeof(tw_compile_options), 0}
+
+/** Parses and verifies an op file. `file` is a path or, if there is no such
+ * file, a name from the op library. `options` may be NULL. */
+TW_API tw_status tw_module_load(const char *file,
+                                const tw_compile_options *options,
+                                tw_module **module);
+
+/** The same for `size` bytes of source. `path`, which may be NULL, names it in
+ * diagnostics; imports are looked up beside it, then in the op library. */
+TW_API tw_status tw_module_from_source(const char *source, size_t size,
+                                       const char *path,
+                                       const tw_compile_options *options,
+                                       tw_module **module);
+
+/** The name of a file in the op library; NULL past the last. */
+TW_API const char *tw_library_name(size_t index);
+
+typedef enum tw_stage {
+  TW_STAGE_PTX = 0,
+  TW_STAGE_LLVM = 1,
+  /** The per-thread arith, math, scf and nvvm IR. */
+  TW_STAGE_THREAD = 2,
+  /** The tile dialect after every tile pass. */
+  TW_STAGE_TILE = 3
+} tw_stage;
+
+/** Compiles each kernel that `op` can launch for `arch` ("sm_80", "sm_90" or
+ * "sm_90a"), with no GPU. The code is that of a dense, aligned call with the
+ * op's settings; sizes that they leave unset stay general. Pass `*text` to
+ * tw_text_release() afterwards. */
+TW_API tw_status tw_emit(const tw_op *op, const char *arch, tw_stage stage,
+                         char **text);
+
+/** The configs that tuning would try for the same call, a line each and the
+ * default first: the kernel's name, a space, and the config as settings. */
+TW_API tw_status tw_list_configs(const tw_op *op, const char *arch,
+                                 char **text);
+
+TW_API void tw_text_release(char *text);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
