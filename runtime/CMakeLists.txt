@@ -26,6 +26,7 @@ add_library(TilewrightRuntime OBJECT
   cuda/Context.cpp
   cuda/Driver.cpp
   cuda/ErrorWords.cpp
+  cuda/Gpu.cpp
   cuda/Kernel.cpp
   cuda/Resources.cpp
   cuda/TensorMap.cpp
@@ -34,10 +35,12 @@ add_library(TilewrightRuntime OBJECT
   support/Counters.cpp
   support/Digest.cpp
   support/Files.cpp
+  support/OwnStack.cpp
   support/Parallel.cpp
   support/Text.cpp
   tune/Compare.cpp
   tune/Mode.cpp
+  tune/Session.cpp
   tune/Shadow.cpp
   tune/Timer.cpp
   tune/Tuner.cpp

@@ -7,6 +7,8 @@
 #include "runtime/Plan.h"
 #include "runtime/Variant.h"
 
+#include <atomic>
+
 namespace tilewright::rt {
 
 /// One argument of a kernel that runs on the CPU, already checked.
@@ -27,11 +29,13 @@ struct HostArg {
 /// One launch of a kernel on the CPU.
 struct HostLaunch {
   /// The facts that the same call would have on a GPU, and the config asked
-  /// for, which may leave everything at its default. `arch` is empty.
+  /// for, which may leave everything at its default. It has no target.
   Variant variant;
   /// The value of each size symbol; a tunable's entry is ignored.
   std::vector<int64_t> sizes;
   std::vector<HostArg> args;
+  /// Another thread may set it, and the launch then returns unfinished.
+  const std::atomic<bool> *stop = nullptr;
 };
 
 /// The compiler, or a compiled bundle. Any thread may call any method, and
@@ -49,18 +53,31 @@ public:
   /// False if `code` only looks code up, so that it is not worth caching.
   virtual bool compiles() const { return true; }
 
-  /// The variant to launch in place of `wanted`. A compiler serves any variant
-  /// as it is; a bundle picks one of its own whose facts are implied.
-  virtual Variant select(const Variant &wanted) const { return wanted; }
+  /// The variants that can launch in place of `wanted`, best first and at least
+  /// one. The runtime takes the first that the GPU has room for. A bundle picks
+  /// those of its own whose facts are implied. A compiler serves any variant,
+  /// and offers ever smaller clusters unless the caller chose one.
+  virtual std::vector<Variant> select(const Variant &wanted) const {
+    std::vector<Variant> variants = {wanted};
+    for (int most = wanted.target.maxCluster / 2;
+         most && !wanted.config.cluster; most /= 2)
+      variants.emplace_back(wanted).target.maxCluster = most;
+    return variants;
+  }
 
-  /// Complete configs worth timing, the default first. What `variant.config`
-  /// fixes stays fixed.
+  /// Complete configs to time first, starting with the default. What
+  /// `variant.config` fixes stays fixed.
   virtual std::vector<Config> candidates(const Variant &variant) const = 0;
+  /// Complete configs near `centre`, for a search that has found it fast.
+  virtual std::vector<Config> neighbours(const Variant & /*variant*/,
+                                         const Config & /*centre*/) const {
+    return {};
+  }
 
-  /// The default config with each program's threads dealt out to `blocks`
-  /// blocks, if that is faster when multiprocessors would otherwise be idle.
-  virtual std::optional<Config> spread(const Variant & /*variant*/,
-                                       int /*blocks*/) const {
+  /// For a call with so few programs that each has `smsEach` SMs to itself: the
+  /// config to take if that changes the default.
+  virtual std::optional<Config> configForFew(const Variant & /*variant*/,
+                                             int /*smsEach*/) const {
     return std::nullopt;
   }
 

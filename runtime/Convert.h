@@ -3,7 +3,7 @@
 #ifndef TILEWRIGHT_RUNTIME_CONVERT_H
 #define TILEWRIGHT_RUNTIME_CONVERT_H
 
-#include "runtime/DType.h"
+#include "target/DType.h"
 
 #include <algorithm>
 #include <bit>

@@ -26,6 +26,8 @@ enum class ErrorKind : uint8_t {
   /// A bundle has no variant for this call.
   Unsupported,
   Internal,
+  /// The caller stopped a call on the CPU.
+  Interrupted,
 };
 
 /// Thrown inside the runtime and by code sources. The C API catches it.

@@ -23,11 +23,6 @@ bool hasScratch(const std::vector<Step> &steps,
   });
 }
 
-bool doesNotFit(const Error &error) {
-  return error.kind() == ErrorKind::Resources ||
-         error.kind() == ErrorKind::Unsupported;
-}
-
 } // namespace
 
 std::string_view fileStem(std::string_view path) {
@@ -37,13 +32,15 @@ std::string_view fileStem(std::string_view path) {
 
 Module::Module(std::shared_ptr<const CodeSource> source, std::string_view path)
     : codeSource(std::move(source)), ops(codeSource->plan()),
-      stem(fileStem(path)), best(ops, codeSource->fingerprint()) {
+      stem(fileStem(path)), best(ops, codeSource->fingerprint()),
+      failed(ops.ops.size()) {
   verifyPlan(ops);
   for (const OpPlan &op : ops.ops) {
     if (op.isPublic)
       visible.push_back(static_cast<int>(layouts.size()));
     layouts.emplace_back(op);
-    scratch.push_back(hasScratch(op.steps, scratch));
+    scratch.push_back(op.isKernel() ? !op.steps.empty()
+                                    : hasScratch(op.steps, scratch));
   }
 }
 
@@ -92,43 +89,39 @@ KernelCode Module::code(const Variant &selected) const {
   return code;
 }
 
+template <typename Load>
+decltype(auto) Module::firstThatFits(const Variant &wanted,
+                                     const Load &load) const {
+  std::optional<Error> first;
+  for (const Variant &selected : codeSource->select(wanted)) {
+    try {
+      return load(selected);
+    } catch (const Error &error) {
+      if (error.kind() != ErrorKind::Resources)
+        throw;
+      first = first.value_or(error);
+    }
+  }
+  throw first.value();
+}
+
 std::unique_ptr<Kernel> Module::load(Context &context,
                                      const Variant &wanted) const {
-  Variant selected = codeSource->select(wanted);
-  return std::make_unique<Kernel>(context, ops.ops[selected.op], selected,
-                                  code(selected));
+  return firstThatFits(wanted, [&](const Variant &selected) {
+    return std::make_unique<Kernel>(context, ops.ops[selected.op], selected,
+                                    code(selected));
+  });
 }
 
 const Kernel &Module::kernel(Context &context, const Variant &wanted,
                              std::unique_ptr<Kernel> loaded) const {
-  Variant selected = codeSource->select(wanted);
-  int cluster = 1;
-  try {
+  return firstThatFits(wanted, [&](const Variant &selected) -> const Kernel & {
     return context.kernel(keyOf(selected), [&] {
-      if (loaded)
-        return std::move(loaded);
-      KernelCode made = code(selected);
-      cluster = made.config.cluster;
-      return std::make_unique<Kernel>(context, ops.ops[selected.op], selected,
-                                      made);
+      return loaded ? std::move(loaded)
+                    : std::make_unique<Kernel>(context, ops.ops[selected.op],
+                                               selected, code(selected));
     });
-  } catch (const Error &error) {
-    if (wanted.config.cluster || !doesNotFit(error))
-      throw;
-    // Only clusters of up to 8 are sure to fit a whole GPU, and a slice of one
-    // may hold less still. The caller did not ask for this size.
-    Variant smaller = wanted;
-    for (cluster /= 2; cluster > 0; cluster /= 2) {
-      smaller.config.cluster = cluster;
-      try {
-        return kernel(context, smaller, nullptr);
-      } catch (const Error &other) {
-        if (!doesNotFit(other))
-          throw;
-      }
-    }
-    throw;
-  }
+  });
 }
 
 } // namespace tilewright::rt

@@ -22,8 +22,10 @@ public:
   const CodeSource &source() const { return *codeSource; }
   const Plan &plan() const { return ops; }
   const KeyLayout &keyLayout(int op) const { return layouts[op]; }
-  /// Whether the op, or one that it launches, has scratch.
-  bool usesScratch(int op) const { return scratch[op]; }
+  /// Whether the op, or one that it launches, has scratch or an alternative.
+  bool needsRehearsal(int op) const { return scratch[op]; }
+  /// Whether an alternative of this kernel has been found not to fit a GPU.
+  std::atomic<bool> &alternativeFailed(int op) { return failed[op]; }
   Winners &winners() { return best; }
 
   const std::vector<int> &publicOps() const { return visible; }
@@ -43,6 +45,9 @@ public:
 
 private:
   std::string keyOf(const Variant &selected) const;
+  /// What `load` gives for the first variant that serves `wanted` and fits.
+  template <typename Load>
+  decltype(auto) firstThatFits(const Variant &wanted, const Load &load) const;
 
   std::shared_ptr<const CodeSource> codeSource;
   const Plan &ops;
@@ -51,6 +56,7 @@ private:
   std::vector<bool> scratch;
   std::vector<int> visible;
   Winners best;
+  std::vector<std::atomic<bool>> failed;
 };
 
 /// "ops/rope.mlir" gives "rope".

@@ -15,8 +15,9 @@
 #ifndef TILEWRIGHT_RUNTIME_PLAN_H
 #define TILEWRIGHT_RUNTIME_PLAN_H
 
-#include "runtime/DType.h"
+#include "target/DType.h"
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -28,12 +29,16 @@ namespace tilewright::rt {
 /// `Div`, `Rem` and `CeilDiv` by zero give zero.
 struct Expr {
   enum class Kind : uint8_t {
-    Int,     ///< `integer`
-    Float,   ///< `real`
-    Slot,    ///< scalar slot `integer`
-    Dim,     ///< extent of view slot `integer` along axis `operands[0]`
-    Present, ///< whether view slot `integer` was given
-    Bits,    ///< the width of type symbol `integer`
+    Int,      ///< `integer`
+    Float,    ///< `real`
+    Slot,     ///< scalar slot `integer`
+    Dim,      ///< extent of view slot `integer` along axis `operands[0]`
+    Present,  ///< whether view slot `integer` was given
+    Bits,     ///< the width of type symbol `integer`
+    Mappable, ///< whether a `TensorMap` can describe view slot `integer`
+    /// The least distance between elements of view slot `integer` along axis
+    /// `operands[0]`; 1 if there are not two.
+    Stride,
     Add,
     Sub,
     Mul,
@@ -85,6 +90,11 @@ struct SizeSymbol {
   std::vector<int64_t> choices;
   /// A tile's extent depends on this `Size`, so variants bucket it.
   bool sizesTile = false;
+  /// It alone is the end of a loop, which unrolls if the size is small.
+  bool boundsLoop = false;
+  /// It sizes the tiles of a kernel with a dot only through the defaults of
+  /// tunables, so code for any value serves all. It is not stored.
+  bool onlyPicksTiles = false;
 };
 
 struct Axis {
@@ -112,6 +122,19 @@ struct Param {
   int binds = -1;
   /// A scalar's value when left out: an `Int` or `Float` expression.
   std::optional<Expr> defaultValue;
+
+  /// How many of the `rank` axes that are passed make up `axis` of this view.
+  /// Negative if that many axes do not fit it, or fit in several ways.
+  int axesIn(size_t axis, int rank) const {
+    int extra = rank - static_cast<int>(axes.size());
+    if (extra &&
+        (extra < -1 || std::ranges::count(axes, true, &Axis::folds) != 1))
+      return -1;
+    return axes[axis].folds ? 1 + extra : 1;
+  }
+  bool takesRank(int rank) const {
+    return axes.empty() ? rank == 0 : axesIn(0, rank) >= 0;
+  }
 };
 
 struct LaunchArg {
@@ -130,7 +153,8 @@ struct Step {
     /// Fails with `message` unless exprs[0]; exprs[1...] fill its `{}`.
     Check,
     /// View slot `result` = dense, uninitialized memory of `type` and shape
-    /// `exprs`. It lives until the end of the enclosing list of steps.
+    /// `exprs`. It lives until the end of the enclosing list of steps. It is
+    /// absent if there is a scalar slot `source`, and that holds 0.
     Scratch,
     /// View slot `result` = view slot `source`, cut along axes[0] to the part
     /// of [exprs[0], exprs[0] + exprs[1]) that lies inside it. A slice of an
@@ -145,6 +169,9 @@ struct Step {
     For,
     /// Runs `body` if exprs[0], and `elseBody` otherwise.
     If,
+    /// To the end of the enclosing list, no alternative runs that would make
+    /// the scratch grow by more than exprs[0] bytes from here.
+    Limit,
   };
   Kind kind = Kind::Let;
   int result = -1;
@@ -173,6 +200,8 @@ struct OpPlan {
   std::vector<Param> params;
   /// A kernel's grid, of one to three extents. Empty for a host body.
   std::vector<Expr> grid;
+  /// A host op's body. A kernel's are its alternatives: if the condition of an
+  /// outermost `If` holds, the first such body may run in its place.
   std::vector<Step> steps;
   int numScalarSlots = 0;
   int numViewSlots = 0;

@@ -1,7 +1,7 @@
 //===- Variant.h - One compiled form of a kernel ----------------*- C++ -*-===//
 //
 // A variant is a kernel compiled for some facts about its arguments, a config
-// and an architecture. Facts are promises: the runtime launches a variant only
+// and a target. Facts are promises: the runtime launches a variant only
 // with arguments that keep them. Default-constructed facts promise nothing.
 //
 //===----------------------------------------------------------------------===//
@@ -9,7 +9,8 @@
 #ifndef TILEWRIGHT_RUNTIME_VARIANT_H
 #define TILEWRIGHT_RUNTIME_VARIANT_H
 
-#include "runtime/DType.h"
+#include "target/DType.h"
+#include "target/Target.h"
 
 #include <string>
 #include <vector>
@@ -96,8 +97,10 @@ struct Variant {
   int op = 0;
   Facts facts;
   Config config;
-  /// "sm_80", "sm_90" or "sm_90a".
-  std::string arch;
+  Target target;
+  /// For each size, about what it is in the calls at hand, or zero. It only
+  /// guides the default config, and may be left empty.
+  std::vector<int64_t> typical;
   bool operator==(const Variant &) const = default;
 };
 

@@ -12,7 +12,7 @@ namespace tilewright::rt {
 
 namespace {
 
-/// Each level of launches holds a frame on the caller's stack.
+/// Each level of launches recurses on the caller's stack.
 constexpr int kMaxLaunchDepth = 16;
 /// What PTX 8.1 allows an entry's parameters.
 constexpr size_t kMaxParamBytes = 32764;
@@ -28,8 +28,10 @@ size_t arity(Expr::Kind kind) {
   case Expr::Kind::Slot:
   case Expr::Kind::Present:
   case Expr::Kind::Bits:
+  case Expr::Kind::Mappable:
     return 0;
   case Expr::Kind::Dim:
+  case Expr::Kind::Stride:
   case Expr::Kind::ToFloat:
     return 1;
   case Expr::Kind::Select:
@@ -90,7 +92,8 @@ private:
             "an expression with the wrong number of operands");
     if (expr.kind == Expr::Kind::Slot)
       require(below(expr.integer, op.numScalarSlots), "an unknown scalar slot");
-    if (expr.kind == Expr::Kind::Dim || expr.kind == Expr::Kind::Present)
+    if (expr.kind == Expr::Kind::Dim || expr.kind == Expr::Kind::Present ||
+        expr.kind == Expr::Kind::Mappable || expr.kind == Expr::Kind::Stride)
       require(below(expr.integer, op.numViewSlots), "an unknown view slot");
     if (expr.kind == Expr::Kind::Bits)
       require(below(expr.integer, op.types.size()), "an unknown type symbol");
@@ -146,7 +149,7 @@ private:
     for (size_t i = 0; i < step.args.size(); ++i) {
       const LaunchArg &arg = step.args[i];
       if (arg.view >= 0) {
-        require(rankOf(arg.view) == int(params[i].axes.size()),
+        require(params[i].takesRank(rankOf(arg.view)),
                 "a launch with a view of the wrong rank");
       } else if (arg.scalar) {
         verify(*arg.scalar);
@@ -169,10 +172,12 @@ private:
         defineScalar(step);
         break;
       case Step::Kind::Check:
+      case Step::Kind::Limit:
       case Step::Kind::If:
         needs(1);
         break;
       case Step::Kind::Scratch:
+        require(step.source < op.numScalarSlots, "an unknown scalar slot");
         verify(step.type);
         limit(step.exprs.size(), kMaxAxes, "axes in a view");
         defineView(step, step.exprs.size());

@@ -8,6 +8,7 @@
 #include "runtime/support/Counters.h"
 #include "runtime/tune/Mode.h"
 
+using namespace tilewright;
 using namespace tilewright::rt;
 
 namespace {
@@ -15,7 +16,7 @@ namespace {
 thread_local std::string lastError;
 
 static_assert(TW_ERROR_ARGUMENT == 1 + int(ErrorKind::Argument) &&
-              TW_ERROR_INTERNAL == 1 + int(ErrorKind::Internal));
+              TW_ERROR_INTERRUPTED == 1 + int(ErrorKind::Interrupted));
 
 tw_status keep(tw_status status, const char *message) noexcept {
   try {
@@ -35,7 +36,7 @@ const T *itemAt(const std::vector<T> &items, size_t index) {
   return index < items.size() ? &items[index] : nullptr;
 }
 
-bool isDType(tw_dtype type) { return unsigned(type) < kDTypeNames.size(); }
+bool isDType(tw_dtype type) { return unsigned(type) < kDTypes.size(); }
 
 } // namespace
 
@@ -57,7 +58,7 @@ const char *tw_last_error() { return lastError.c_str(); }
 const char *tw_version() { return TILEWRIGHT_VERSION; }
 
 const char *tw_dtype_name(tw_dtype dtype) {
-  return isDType(dtype) ? kDTypeNames[dtype].data() : nullptr;
+  return isDType(dtype) ? kDTypes[dtype].name.data() : nullptr;
 }
 
 size_t tw_dtype_size(tw_dtype dtype) {
@@ -65,7 +66,7 @@ size_t tw_dtype_size(tw_dtype dtype) {
 }
 
 tw_status tw_module_load_bundle(const char *path, tw_module **module) {
-  return guarded([&] {
+  return guardedOnOwnStack([&] {
     *nonNull(module, "module") = nullptr;
     *module = new tw_module{loadBundle(nonNull(path, "path"))};
   });
@@ -73,7 +74,7 @@ tw_status tw_module_load_bundle(const char *path, tw_module **module) {
 
 tw_status tw_module_from_bundle(const void *data, size_t size,
                                 tw_module **module) {
-  return guarded([&] {
+  return guardedOnOwnStack([&] {
     *nonNull(module, "module") = nullptr;
     std::string_view bytes(static_cast<const char *>(nonNull(data, "data")),
                            size);
@@ -100,7 +101,7 @@ const char *tw_module_fingerprint(const tw_module *module) {
 
 tw_status tw_op_create(tw_module *module, const char *name,
                        const char *settings, tw_op **op) {
-  return guarded([&] {
+  return guardedOnOwnStack([&] {
     *nonNull(op, "op") = nullptr;
     *op = new tw_op{Op(nonNull(module, "module")->module, name ? name : "",
                        settings ? settings : "")};
@@ -192,7 +193,7 @@ tw_status tw_tune(const tw_op *op, const tw_arg *args, size_t num_args,
 }
 
 tw_status tw_module_load_tuning(tw_module *module, const char *path) {
-  return guarded([&] {
+  return guardedOnOwnStack([&] {
     Module &own = *nonNull(module, "module")->module;
     for (const Winner &winner :
          readTuningFile(own.plan(), nonNull(path, "path")))
@@ -201,7 +202,7 @@ tw_status tw_module_load_tuning(tw_module *module, const char *path) {
 }
 
 tw_status tw_module_save_tuning(const tw_module *module, const char *path) {
-  return guarded([&] {
+  return guardedOnOwnStack([&] {
     Module &own = *nonNull(module, "module")->module;
     writeTuningFile(own.plan(), own.winners().all(), nonNull(path, "path"));
   });

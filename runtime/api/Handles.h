@@ -5,6 +5,7 @@
 
 #include "runtime/api/Signature.h"
 #include "runtime/call/Op.h"
+#include "runtime/support/OwnStack.h"
 
 #include <algorithm>
 #include <cstring>
@@ -32,6 +33,12 @@ tw_status guarded(const Body &body) noexcept {
   } catch (...) {
     return reportException();
   }
+}
+
+/// For an entry point that recurses as deep as a file nests.
+template <typename Body>
+tw_status guardedOnOwnStack(const Body &body) noexcept {
+  return guarded([&] { runOnOwnStack(std::cref(body)); });
 }
 
 template <typename T>

@@ -98,7 +98,7 @@ void Arguments::findDevice() {
 
 void Arguments::checkTensor(size_t index, const tw_tensor &tensor) const {
   auto type = static_cast<unsigned>(tensor.dtype);
-  if (type >= kDTypeNames.size())
+  if (type >= kDTypes.size())
     frame.reject(index, "has the unknown dtype ", type);
   if (tensor.rank < 0 || tensor.rank > TW_MAX_RANK)
     frame.reject(index, "must have a rank from 0 to ", TW_MAX_RANK,
@@ -192,13 +192,11 @@ void Arguments::chooseFold(size_t index, const tw_tensor &tensor,
       foldLikeInputs(index, tensor, fold))
     return;
 
-  int numFolding = 0;
-  for (int axis = 0; axis < rank; ++axis) {
-    numFolding += param.axes[axis].folds;
-    fold[axis] = param.axes[axis].folds ? 1 + tensor.rank - rank : 1;
-  }
-  if (tensor.rank == rank || (numFolding == 1 && tensor.rank >= rank - 1))
+  for (int axis = 0; axis < rank; ++axis)
+    fold[axis] = param.axesIn(axis, tensor.rank);
+  if (param.takesRank(tensor.rank))
     return;
+  auto numFolding = std::ranges::count(param.axes, true, &Axis::folds);
   frame.reject(index, "must have shape ", axesText(frame.op, param),
                ", of rank ",
                numFolding == 1 ? cat(rank - 1, " or more") : cat(rank),

@@ -50,6 +50,20 @@ bool refinement(const SizeSymbol &symbol, int64_t value) {
              : value <= INT32_MAX;
 }
 
+/// Some sizes get code of their own: the few trips of a loop, and widths such
+/// as 768, which would leave much of a padded tile empty. This is such a size
+/// in sixteenths of its power of two, and zero for any other.
+int sixteenths(const SizeSymbol &symbol, int64_t value) {
+  constexpr int64_t mostTrips = 8, grain = 128, widest = 32768;
+  bool isTrips = symbol.boundsLoop && value <= mostTrips;
+  if (value == 0 ||
+      !(isTrips || (symbol.sizesTile && value % grain == 0 && value < widest)))
+    return 0;
+  int log = magnitude(value) - 1;
+  int64_t parts = 16 * value >> log;
+  return parts << log == 16 * value && (isTrips || parts < 15) ? int(parts) : 0;
+}
+
 SizeFacts bucket(const SizeSymbol &symbol, int magnitude, bool refined) {
   int64_t bound = upperBound(magnitude);
   if (!symbol.sizesTile)
@@ -65,6 +79,13 @@ SizeFacts bucket(const SizeSymbol &symbol, int magnitude, bool refined) {
 
 SizeFacts sizeBucket(const SizeSymbol &symbol, int64_t value) {
   return bucket(symbol, magnitude(value), refinement(symbol, value));
+}
+
+SizeFacts widened(const SizeSymbol &symbol, SizeFacts facts) {
+  if (symbol.kind != SizeSymbol::Kind::Size || facts.min != facts.max)
+    return facts;
+  SizeFacts whole = sizeBucket(symbol, facts.min);
+  return {whole.min, whole.max, facts.divisor};
 }
 
 KeyLayout::KeyLayout(const OpPlan &op) {
@@ -132,7 +153,8 @@ CallKey::CallKey(const KeyLayout &layout, const Frame &frame, bool foldedGrid)
     int64_t value = frame.scalars[index].integer;
     if (symbol.kind == SizeSymbol::Kind::Size) {
       put(magnitude(value));
-      put(refinement(symbol, value));
+      put(int(refinement(symbol, value)) |
+          (frame.op.multiplies ? 0 : sixteenths(symbol, value) << 1));
       put(divided >> index & 1 ? logDivisor(value, mostLanes) : 0);
     } else {
       int64_t choice = 0;
@@ -184,7 +206,9 @@ Facts CallKey::facts() const {
     int second = get();
     int third = get();
     if (symbol.kind == SizeSymbol::Kind::Size) {
-      size = bucket(symbol, first, second);
+      size = bucket(symbol, first, second & 1);
+      if (int parts = second >> 1)
+        size.min = size.max = upperBound(first) * parts / 16;
       size.divisor = int64_t(1) << third;
     } else if (symbol.kind == SizeSymbol::Kind::Option) {
       size.min = size.max = symbol.choices[second | third << 8];
@@ -203,8 +227,10 @@ std::vector<int64_t> CallKey::tuningBuckets() const {
 
 std::string variantKey(const Variant &variant) {
   const Facts &facts = variant.facts;
-  std::string key = cat(variant.op, " ", variant.arch, " ", facts.foldedGrid,
-                        " [", join(facts.types), "]");
+  const Target &target = variant.target;
+  std::string key = cat(variant.op, " ", target.arch->name, " ",
+                        target.sharedBytes, " ", target.maxCluster, " ",
+                        facts.foldedGrid, " [", join(facts.types), "]");
   for (const SizeFacts &size : facts.sizes)
     key += cat(" ", size.min, ":", size.max, "/", size.divisor);
   for (const ArgFacts &arg : facts.args) {

@@ -20,6 +20,9 @@ inline constexpr int64_t kMaxTileBucket = int64_t(1) << 20;
 /// The bucket of a size, with a divisor of 1.
 SizeFacts sizeBucket(const SizeSymbol &symbol, int64_t value);
 
+/// The whole bucket, if `facts` single out one size of it.
+SizeFacts widened(const SizeSymbol &symbol, SizeFacts facts);
+
 /// What classifying needs of a kernel's signature, worked out once.
 struct KeyLayout {
   explicit KeyLayout(const OpPlan &op);

@@ -6,6 +6,7 @@
 #include "runtime/call/Bind.h"
 #include "runtime/cuda/Kernel.h"
 #include "runtime/support/Counters.h"
+#include "runtime/tune/Session.h"
 #include "runtime/tune/Tuner.h"
 
 #include <bit>
@@ -49,12 +50,14 @@ HostArg hostArg(const Frame &frame, size_t index) {
 void runOnHost(const Run &run, int index, const Frame &frame,
                const CallKey &key) {
   HostLaunch launch;
-  launch.variant = {index, key.facts(), run.op.settings().configs[index], ""};
+  launch.variant = {index, key.facts(), run.op.settings().configs[index]};
   for (size_t i = 0; i < frame.numSizes; ++i)
     launch.sizes.push_back(frame.scalars[i].integer);
   for (size_t i = 0; i < frame.op.params.size(); ++i)
     launch.args.push_back(hostArg(frame, i));
+  launch.stop = &run.stop;
   run.op.module().source().runOnHost(launch);
+  run.failIfStopped();
   count(Counter::Launches);
 }
 
@@ -71,20 +74,18 @@ const Kernel *tryConfig(const Run &run, Variant variant, const Config &config) {
   }
 }
 
-/// For a call with so few programs that each could have several
-/// multiprocessors. Null for any other.
-const Kernel *trySpread(const Run &run, const Variant &variant,
+/// Null unless the call leaves SMs idle, and another config would use them.
+const Kernel *tryForFew(const Run &run, const Variant &variant,
                         const Frame &frame) {
-  constexpr int kBlocks = 4;
   Grid grid(frame);
+  if (!grid.fits(kMaxCluster))
+    return nullptr;
   // Rounded up as sizes are in a key, so that the order of calls does not
   // count.
-  if (!grid.fits(kBlocks) ||
-      std::bit_ceil(uint64_t(grid.programs())) >
-          uint64_t(run.context->gpu().multiprocessors / kBlocks))
-    return nullptr;
+  auto smsEach = static_cast<int>(run.context->gpu().multiprocessors /
+                                  std::bit_ceil(uint64_t(grid.programs())));
   std::optional<Config> config =
-      run.op.module().source().spread(variant, kBlocks);
+      run.op.module().source().configForFew(variant, smsEach);
   return config ? tryConfig(run, variant, *config) : nullptr;
 }
 
@@ -93,22 +94,25 @@ const Kernel *trySpread(const Run &run, const Variant &variant,
 [[gnu::noinline]] const Kernel &choose(const Run &run, int index,
                                        const Frame &frame, const CallKey &key,
                                        KernelTable::Entry &entry) {
+  if (run.session && run.session->replaced == &entry)
+    return *run.session->replacement;
   Module &module = run.op.module();
   Context &context = *run.context;
-  TuningCase subject{
-      {index, key.facts(), run.op.settings().configs[index], context.arch()},
-      key.tuningBuckets(),
-      context.gpu().name};
+  TuningCase subject{{index, key.facts(), run.op.settings().configs[index],
+                      context.target(), key.tuningBuckets()},
+                     key.tuningBuckets(),
+                     context.gpu().name};
 
   uint32_t epoch = module.winners().epoch();
   std::optional<Config> winner;
   if (run.tuning != TW_TUNING_OFF)
     winner = module.winners().find(subject);
-  bool wanted = run.session ? run.session->visited.insert(&entry).second &&
+  bool wanted = run.session ? !run.session->replaced &&
+                                  run.session->visited.insert(&entry).second &&
                                   (!winner || run.options.retune)
                             : run.tuning == TW_TUNING_FIRST_USE && !winner &&
                                   !entry.settled;
-  if (wanted && tuneKernel(run, subject, frame)) {
+  if (wanted && tuneKernel(run, subject, frame, entry)) {
     entry.settled = true;
     epoch = module.winners().epoch();
     winner = module.winners().find(subject);
@@ -120,7 +124,7 @@ const Kernel *trySpread(const Run &run, const Variant &variant,
     kernel = tryConfig(run, subject.variant, *winner);
   }
   if (!kernel)
-    kernel = trySpread(run, subject.variant, frame);
+    kernel = tryForFew(run, subject.variant, frame);
   if (!kernel)
     kernel = &module.kernel(context, subject.variant, nullptr);
   // Or one thread could leave its epoch beside the older kernel of another.
@@ -148,7 +152,7 @@ const Kernel &findKernel(const Run &run, int index, const Frame &frame,
 void launch(const Run &run, const Kernel &kernel, const Frame &frame,
             const Grid &grid) {
   if (run.session) {
-    if (!run.op.plan().isKernel())
+    if (!run.session->isLone)
       kernel.launch(frame, grid, run.stream(), run.session->errorWord);
     return;
   }
@@ -173,8 +177,10 @@ void dispatch(const Run &run, int index, Frame &frame) {
   const KeyLayout &layout = run.op.module().keyLayout(index);
   for (bool folded = !grid.fits(kMaxCluster);; folded = true) {
     CallKey key(layout, frame, folded);
-    if (!run.context)
+    if (!run.context) {
+      grid.blocks(frame.op.name, folded, 1);
       return runOnHost(run, index, frame, key);
+    }
     const Kernel &kernel = findKernel(run, index, frame, key);
     setTunables(frame, kernel.config());
     grid = Grid(frame);

@@ -4,6 +4,10 @@
 
 #include "runtime/call/Bind.h"
 #include "runtime/call/Dispatch.h"
+#include "runtime/call/PooledFrame.h"
+#include "runtime/support/OwnStack.h"
+
+#include <utility>
 
 namespace tilewright::rt {
 
@@ -43,28 +47,108 @@ Scalar forward(const Frame &frame, const Expr &expr) {
   return frame.evaluate(expr);
 }
 
+/// Gives `result` the axes of `param`. It is present even if `source` is an
+/// output that is still pending, as in a rehearsal.
+bool fold(View &result, const View &source, const Param &param) {
+  if (source.rank == param.axes.size()) [[likely]] {
+    result.assign(source);
+    result.state = View::State::Present;
+    return true;
+  }
+  result.reset(source.data, source.type, static_cast<int>(param.axes.size()));
+  bool valid = true;
+  for (int axis = 0, next = 0; axis < result.rank; ++axis) {
+    const View::Level *begin = source.levels + source.first[next];
+    next += param.axesIn(axis, source.rank);
+    valid &= result.setAxis(axis, {begin, source.levels + source.first[next]});
+  }
+  return valid;
+}
+
 class Executor {
 public:
   /// With no `run` it rehearses.
-  Executor(const Op &op, const Run *run, char *scratch)
-      : op(op), run(run), scratch(reinterpret_cast<uintptr_t>(scratch)) {}
+  Executor(const Op &op, const Run *run, char *scratch, bool allowAlternatives)
+      : op(op), run(run), scratch(reinterpret_cast<uintptr_t>(scratch)),
+        allowAlternatives(allowAlternatives) {}
 
-  size_t peakScratch() const { return peak; }
+  Rehearsal outcome() const { return {peak, tookAlternative}; }
 
   void enter(int index, Frame &frame) {
     setTunables(frame, op.settings().configs[index]);
     if (!frame.op.isKernel())
       runSteps(frame.op.steps, frame);
-    else if (run)
-      dispatch(*run, index, frame);
+    else if (!runAlternative(index, frame) && run)
+      runKernel(index, frame);
   }
 
 private:
+  /// A kernel whose config the caller has set runs as it was set.
+  bool runAlternative(int index, Frame &frame) {
+    if (!allowAlternatives || frame.op.steps.empty() ||
+        !isDefault(op.settings().configs[index]))
+      return false;
+    for (const Step &step : frame.op.steps) {
+      if (step.kind != Step::Kind::If) {
+        runStep(step, frame);
+      } else if (frame.integer(step.exprs[0]) && isWithinLimit(step, frame)) {
+        tookAlternative = true;
+        return tryAlternative(index, step, frame);
+      }
+    }
+    return false;
+  }
+
+  bool isWithinLimit(const Step &alternative, Frame &frame) const {
+    if (limit == SIZE_MAX)
+      return true;
+    Executor trial = *this;
+    trial.run = nullptr;
+    trial.peak = used;
+    trial.runSteps(alternative.body, frame);
+    return trial.peak <= std::max(limit, used);
+  }
+
+  /// False if its kernels do not fit the GPU, as may be found until it has
+  /// written to more than its own scratch. The kernel as written needs no
+  /// scratch, so it can always run instead.
+  bool tryAlternative(int index, const Step &step, Frame &frame) {
+    std::atomic<bool> &hasFailed = op.module().alternativeFailed(index);
+    if (run && hasFailed)
+      return false;
+    size_t mark = used, earlier = std::exchange(firstWritten, SIZE_MAX);
+    bool hasRun = true;
+    try {
+      runSteps(step.body, frame);
+    } catch (const Error &error) {
+      if (error.kind() != ErrorKind::Resources || firstWritten <= mark)
+        throw;
+      hasFailed = true;
+      hasRun = false;
+      used = mark;
+    }
+    firstWritten = std::min(firstWritten, earlier);
+    return hasRun;
+  }
+
+  void runKernel(int index, Frame &frame) {
+    dispatch(*run, index, frame);
+    for (size_t i = 0; tookAlternative && i < frame.op.params.size(); ++i) {
+      if (frame.op.params[i].role == Param::Role::In ||
+          !frame.views[i].present())
+        continue;
+      size_t offset =
+          reinterpret_cast<uintptr_t>(frame.views[i].data) - scratch;
+      firstWritten = std::min(firstWritten, offset < used ? offset + 1 : 0);
+    }
+  }
+
   void runSteps(const std::vector<Step> &steps, Frame &frame) {
-    size_t mark = used;
+    size_t mark = used, outer = limit;
     for (const Step &step : steps)
       runStep(step, frame);
     used = mark;
+    limit = outer;
   }
 
   void runStep(const Step &step, Frame &frame) {
@@ -89,6 +173,10 @@ private:
     case Step::Kind::Permute:
       return permute(frame.views[step.result], frame.views[step.source],
                      step.axes);
+    case Step::Kind::Limit:
+      limit = std::min(
+          limit, used + std::max<int64_t>(frame.integer(step.exprs[0]), 0));
+      return;
     case Step::Kind::Launch:
       return launch(step, frame);
     case Step::Kind::For:
@@ -100,6 +188,10 @@ private:
   }
 
   void carveScratch(const Step &step, Frame &frame) {
+    if (step.source >= 0 && !frame.integer({Expr::Kind::Slot, step.source})) {
+      frame.views[step.result].state = View::State::Absent;
+      return;
+    }
     int64_t extents[kMaxAxes];
     std::span shape(extents, step.exprs.size());
     bool valid = true;
@@ -131,9 +223,10 @@ private:
 
   void launch(const Step &step, const Frame &frame) {
     const OpPlan &callee = op.module().plan().ops[step.callee];
-    if (!run && callee.isKernel())
+    if (!run && callee.isKernel() && callee.steps.empty())
       return;
-    Frame inner(callee);
+    PooledFrame pooled(callee);
+    Frame &inner = *pooled;
     for (size_t i = 0; i < step.args.size(); ++i) {
       const LaunchArg &arg = step.args[i];
       if (arg.view < 0) {
@@ -145,9 +238,9 @@ private:
       if (!view.present())
         continue;
       if (callee.params[i].isView) {
-        inner.views[i].assign(view);
-        // In a rehearsal, outputs may still be pending.
-        inner.views[i].state = View::State::Present;
+        if (!fold(inner.views[i], view, callee.params[i]))
+          failAt(step, frame, "'", callee.params[i].name, "' of ", callee.name,
+                 " would have an extent above 2^48");
       } else {
         inner.scalarParam(i) = Scalar::stored(view.data, view.type, false);
       }
@@ -165,20 +258,38 @@ private:
   const Op &op;
   const Run *run;
   uintptr_t scratch;
+  bool allowAlternatives;
+  bool tookAlternative = false;
   size_t used = 0;
   size_t peak = 0;
+  size_t limit = SIZE_MAX;
+  /// One more than the lowest offset in the scratch that the current
+  /// alternative has written, and zero if it has written anywhere else.
+  size_t firstWritten = SIZE_MAX;
 };
 
 } // namespace
 
-void execute(const Run &run, Frame &frame, char *scratch) {
-  Executor(run.op, &run, scratch).enter(run.op.index(), frame);
+void execute(Run &run, Frame &frame, const Rehearsal &rehearsal,
+             char *scratch) {
+  auto enter = [&] {
+    Executor(run.op, &run, scratch, rehearsal.takesAlternatives)
+        .enter(run.op.index(), frame);
+  };
+  if (run.context)
+    return enter();
+  const tw_call_options &options = run.options;
+  runOnOwnStack(enter, [&] {
+    if (!run.stop && options.interrupted && options.interrupted(options.user))
+      run.stop = true;
+  });
+  run.failIfStopped();
 }
 
-size_t rehearse(const Op &op, Frame &frame) {
-  Executor executor(op, nullptr, nullptr);
+Rehearsal rehearse(const Op &op, Frame &frame, bool allowAlternatives) {
+  Executor executor(op, nullptr, nullptr, allowAlternatives);
   executor.enter(op.index(), frame);
-  return executor.peakScratch();
+  return executor.outcome();
 }
 
 } // namespace tilewright::rt

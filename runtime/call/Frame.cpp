@@ -3,6 +3,7 @@
 #include "runtime/call/Frame.h"
 
 #include "runtime/Convert.h"
+#include "runtime/cuda/TensorMap.h"
 
 namespace tilewright::rt {
 
@@ -130,12 +131,16 @@ std::string print(const OpPlan &op, const Expr &expr, int around) {
   case Kind::Slot:
     return slotName(op, expr.integer);
   case Kind::Dim:
-    return cat("dim(", slotName(op, op.sizes.size() + expr.integer), ", ",
+  case Kind::Stride:
+    return cat(expr.kind == Kind::Dim ? "dim(" : "stride(",
+               slotName(op, op.sizes.size() + expr.integer), ", ",
                print(op, expr.operands[0], 0), ")");
   case Kind::Bits:
     return cat("bits(", op.types[expr.integer].name, ")");
   case Kind::Present:
-    return cat("present(", slotName(op, op.sizes.size() + expr.integer), ")");
+  case Kind::Mappable:
+    return cat(expr.kind == Kind::Present ? "present(" : "mappable(",
+               slotName(op, op.sizes.size() + expr.integer), ")");
   default:
     break;
   }
@@ -196,7 +201,8 @@ Scalar Frame::evaluate(const Expr &expr) const {
     return Scalar::ofFloat(expr.real);
   case Kind::Slot:
     return onHost(expr.integer);
-  case Kind::Dim: {
+  case Kind::Dim:
+  case Kind::Stride: {
     const View &view = views[expr.integer];
     int64_t axis = integer(expr.operands[0]);
     if (!view.present())
@@ -204,8 +210,13 @@ Scalar Frame::evaluate(const Expr &expr) const {
     if (axis < 0 || axis >= view.rank)
       fail(ErrorKind::Argument, op.name, ": a view of rank ", view.rank,
            " has no axis ", axis);
-    return Scalar::ofInt(view.extents[axis]);
+    return Scalar::ofInt(expr.kind == Kind::Dim
+                             ? view.extents[axis]
+                             : view.leastStride(static_cast<int>(axis)));
   }
+  case Kind::Mappable:
+    return Scalar::ofInt(views[expr.integer].present() &&
+                         isMappable(views[expr.integer]));
   case Kind::Bits:
     return Scalar::ofInt(bitWidth(types[expr.integer]));
   case Kind::Present:

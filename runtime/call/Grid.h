@@ -10,8 +10,6 @@
 
 namespace tilewright::rt {
 
-inline constexpr int kMaxCluster = 16;
-
 /// Programs along each axis.
 struct Grid {
   /// Needs the frame's tunables to be set. A negative extent counts as zero.
@@ -31,9 +29,9 @@ struct Grid {
            extents[1] <= kMaxYZ && extents[2] <= kMaxYZ;
   }
 
-  /// The hardware's grid. Nothing if even a folded one cannot hold this.
-  std::optional<std::array<uint32_t, 3>> blocks(bool folded,
-                                                int cluster) const {
+  /// The hardware's grid. Throws if even a folded one cannot hold this.
+  std::array<uint32_t, 3> blocks(std::string_view kernel, bool folded,
+                                 int cluster) const {
     if (!folded)
       return {{uint32_t(extents[0] * cluster), uint32_t(extents[1]),
                uint32_t(extents[2])}};
@@ -42,7 +40,9 @@ struct Grid {
     for (int64_t extent : extents)
       if (__builtin_mul_overflow(programs, extent, &programs) ||
           programs > perRow * kMaxYZ)
-        return std::nullopt;
+        fail(ErrorKind::Argument, kernel, ": a grid of ", join(extents, " x "),
+             " programs is more than a GPU can launch; the limit is ",
+             perRow * kMaxYZ);
     // Rows of even length leave the fewest blocks with nothing to do.
     int64_t rows = (programs + perRow - 1) / perRow;
     int64_t columns = (programs + rows - 1) / rows;

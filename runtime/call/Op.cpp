@@ -8,7 +8,7 @@
 #include "runtime/call/Replay.h"
 #include "runtime/call/Scratch.h"
 #include "runtime/tune/Mode.h"
-#include "runtime/tune/Shadow.h"
+#include "runtime/tune/Session.h"
 #include "runtime/tune/Tuner.h"
 
 namespace tilewright::rt {
@@ -67,44 +67,50 @@ void Op::call(Args args, const tw_call_options &options) const {
 
   std::optional<ContextScope> scope;
   if (arguments.device() != TW_DEVICE_CPU) {
-    run.context = &scope.emplace(arguments.device()).context();
+    run.context =
+        &scope.emplace(arguments.device()).context().forStream(run.stream());
     run.context->errorWords().raise();
   }
-  size_t bytes = owner->usesScratch(number) ? rehearse(*this, frame) : 0;
+  Rehearsal rehearsal = owner->needsRehearsal(number)
+                            ? rehearse(*this, frame, /*allowAlternatives=*/true)
+                            : Rehearsal();
+  // Scratch that only an alternative needs may come as a surprise to the
+  // caller. So a block that is too small for it is no error, and an allocator
+  // is not asked for it unless it has offered.
+  bool isExtra = false;
+  if (rehearsal.takesAlternatives && rehearsal.scratchBytes) {
+    Rehearsal plain = rehearse(*this, frame, /*allowAlternatives=*/false);
+    isExtra =
+        plain.scratchBytes == 0 && !(options.allocate && options.allocates_all);
+    if (options.scratch ? options.scratch_size < rehearsal.scratchBytes
+                        : isExtra && run.context && !run.context->scratchPool())
+      rehearsal = plain;
+  }
   allocateOutputs(frame, arguments, options);
   checkOverlaps(frame);
-  Scratch scratch(run, bytes);
-  execute(run, frame, scratch.data());
-  replay.remember(frame);
+  Scratch scratch(run, rehearsal.scratchBytes, /*asksAllocator=*/!isExtra);
+  execute(run, frame, rehearsal, scratch.data());
+  if (!rehearsal.takesAlternatives)
+    replay.remember(frame);
 }
 
 void Op::tune(Args args, const tw_call_options &options) const {
   Frame frame(plan());
   Arguments arguments(frame, args, Arguments::Data::Needed);
   bindSymbols(frame, &fixed.symbols);
-  size_t bytes = rehearse(*this, frame);
+  Rehearsal rehearsal = rehearse(*this, frame, /*allowAlternatives=*/true);
   if (arguments.device() == TW_DEVICE_CPU)
     return;
 
   ContextScope scope(arguments.device());
-  TuningSession session;
-  Run run{*this, options, TW_TUNING_FIRST_USE, &scope.context(), &session};
+  Run run{*this, options, TW_TUNING_FIRST_USE};
+  run.context = &scope.context().forStream(run.stream());
   if (isCapturing(run.stream()))
     fail(ErrorKind::Argument, plan().name,
          ": cannot tune on a stream that is being captured");
   RelaxedCapture relaxed;
   try {
-    // The kernels of a host body feed each other, so they must really run. A
-    // lone kernel need not, and the tuner makes its own copies.
-    Shadow shadow(frame, plan().isKernel() ? Shadow::Of::Pending
-                                           : Shadow::Of::Written);
-    shadow.reset(run.stream());
-    checkOverlaps(frame);
-    DeviceMemory scratch = allocateOnDevice(bytes);
-    DeviceMemory errorWord = allocateOnDevice(sizeof(uint32_t));
-    session.errorWord = devicePointer(errorWord.get());
-    execute(run, frame, scratch.get());
-    synchronize(run.stream());
+    TuningSession::tune(run, frame, rehearsal);
   } catch (const Error &error) {
     if (error.kind() != ErrorKind::OutOfMemory)
       throw;
@@ -116,7 +122,7 @@ void Op::infer(Args args, tw_output *outputs) const {
   Frame frame(plan());
   Arguments arguments(frame, args, Arguments::Data::Optional);
   bindSymbols(frame, &fixed.symbols);
-  rehearse(*this, frame);
+  rehearse(*this, frame, /*allowAlternatives=*/false);
   for (size_t i = 0; i < plan().params.size(); ++i)
     if (plan().params[i].role == Param::Role::Out)
       arguments.describe(i, *outputs++);
@@ -126,7 +132,7 @@ size_t Op::scratchSize(Args args) const {
   Frame frame(plan());
   Arguments arguments(frame, args, Arguments::Data::Optional);
   bindSymbols(frame, &fixed.symbols);
-  return rehearse(*this, frame);
+  return rehearse(*this, frame, /*allowAlternatives=*/true).scratchBytes;
 }
 
 } // namespace tilewright::rt

@@ -158,7 +158,7 @@ bool Replay::launch() const {
       !viewsAreApart(memo))
     return false;
   ContextScope scope(memo.context->gpu().ordinal);
-  if (&scope.context() != memo.context)
+  if (&scope.context().forStream(run.stream()) != memo.context)
     return false;
   scope.context().errorWords().raise();
 

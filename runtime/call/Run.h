@@ -6,17 +6,9 @@
 #include "runtime/call/Op.h"
 #include "runtime/cuda/Context.h"
 
-#include <set>
-
 namespace tilewright::rt {
 
-/// What `Op::tune` adds to a call.
-struct TuningSession {
-  /// Takes failed checks, which are not the caller's to hear of.
-  CUdeviceptr errorWord = 0;
-  /// A kernel in a loop is tuned once.
-  std::set<const KernelTable::Entry *> visited;
-};
+struct TuningSession;
 
 struct Run {
   /// The last launch on a GPU.
@@ -27,6 +19,10 @@ struct Run {
   };
 
   CUstream stream() const { return static_cast<CUstream>(options.stream); }
+  void failIfStopped() const {
+    if (stop)
+      fail(ErrorKind::Interrupted, op.plan().name, " was interrupted");
+  }
 
   const Op &op;
   const tw_call_options &options;
@@ -36,6 +32,8 @@ struct Run {
   Context *context = nullptr;
   TuningSession *session = nullptr;
   mutable Launched launched;
+  /// Set once the caller has interrupted a call on the CPU.
+  std::atomic<bool> stop = false;
 };
 
 } // namespace tilewright::rt

@@ -6,7 +6,7 @@
 
 namespace tilewright::rt {
 
-void Scratch::acquire(size_t bytes) {
+void Scratch::acquire(size_t bytes, bool asksAllocator) {
   const tw_call_options &options = run.options;
   const std::string &name = run.op.plan().name;
   if (options.scratch) {
@@ -14,7 +14,7 @@ void Scratch::acquire(size_t bytes) {
       fail(ErrorKind::Argument, name, ": this call needs ", bytes,
            " bytes of scratch, but got ", options.scratch_size);
     memory = options.scratch;
-  } else if (options.allocate) {
+  } else if (options.allocate && asksAllocator) {
     auto size = static_cast<int64_t>(bytes);
     int device = run.context ? run.context->gpu().ordinal : TW_DEVICE_CPU;
     tw_allocation request = {-1, TW_I8, device, 1, &size, bytes};
@@ -23,8 +23,15 @@ void Scratch::acquire(size_t bytes) {
   } else if (run.context) {
     RelaxedCapture relaxed;
     CUdeviceptr address = 0;
-    CUresult result = driver().memAllocFromPool(
-        &address, bytes, run.context->scratchPool(), run.stream());
+    CUmemoryPool pool = run.context->scratchPool();
+    if (!pool && isCapturing(run.stream()))
+      fail(ErrorKind::Unsupported, name, ": ", run.context->gpu().name,
+           " has no memory pools, so under graph capture the caller must "
+           "supply the ",
+           bytes, " bytes of scratch");
+    CUresult result =
+        pool ? driver().memAllocFromPool(&address, bytes, pool, run.stream())
+             : driver().memAlloc(&address, bytes);
     if (result != CUDA_SUCCESS)
       failInDriver(result,
                    cat("allocate ", bytes, " bytes of scratch for ", name));
@@ -46,7 +53,12 @@ void Scratch::release() {
   if (!run.context)
     return std::free(memory);
   RelaxedCapture relaxed;
-  driver().memFreeAsync(devicePointer(memory), run.stream());
+  if (run.context->scratchPool()) {
+    driver().memFreeAsync(devicePointer(memory), run.stream());
+    return;
+  }
+  driver().streamSynchronize(run.stream());
+  driver().memFree(devicePointer(memory));
 }
 
 } // namespace tilewright::rt

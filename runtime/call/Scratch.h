@@ -8,12 +8,13 @@
 namespace tilewright::rt {
 
 /// Takes memory from the first of: the caller's block, the caller's allocator,
-/// the heap or the context's pool. What it owns it frees in stream order.
+/// the heap or the context's pool. What it owns it frees in stream order or, on
+/// a GPU without pools, once the stream has finished.
 class Scratch {
 public:
-  Scratch(const Run &run, size_t bytes) : run(run) {
+  Scratch(const Run &run, size_t bytes, bool asksAllocator) : run(run) {
     if (bytes)
-      acquire(bytes);
+      acquire(bytes, asksAllocator);
   }
   ~Scratch() {
     if (owned)
@@ -24,7 +25,7 @@ public:
   char *data() const { return static_cast<char *>(memory); }
 
 private:
-  void acquire(size_t bytes);
+  void acquire(size_t bytes, bool asksAllocator);
   void release();
 
   const Run &run;

@@ -13,6 +13,8 @@ namespace tilewright::rt {
 namespace {
 
 struct Setting {
+  /// Empty unless the setting is written `kernel.name=value`.
+  std::string_view kernel;
   std::string_view name;
   std::string_view value;
 
@@ -23,6 +25,10 @@ struct Setting {
            "'");
     name = sides[0];
     value = sides[1];
+    if (size_t dot = name.rfind('.'); dot && dot != std::string_view::npos) {
+      kernel = name.substr(0, dot);
+      name.remove_prefix(dot + 1);
+    }
   }
 
   [[noreturn]] void reject(const OpPlan &op, const std::string &wanted) const {
@@ -127,6 +133,22 @@ std::vector<std::string_view> settingNames(const Plan &plan, int index) {
   return names;
 }
 
+std::vector<std::string> kernelSettingNames(const Plan &plan, int index) {
+  std::vector<std::string> names;
+  for (int reached : reachableOps(plan, index)) {
+    const OpPlan &kernel = plan.ops[reached];
+    if (!kernel.isKernel())
+      continue;
+    for (const SizeSymbol &symbol : kernel.sizes)
+      if (symbol.kind == SizeSymbol::Kind::Tunable)
+        names.push_back(cat(kernel.name, ".", symbol.name));
+    for (std::string_view knob : {"warps", "cluster", "stages"})
+      if (knob != "stages" || kernel.multiplies)
+        names.push_back(cat(kernel.name, ".", knob));
+  }
+  return names;
+}
+
 Settings::Settings(const Plan &plan, int index, std::string_view text) {
   const OpPlan &op = plan.ops[index];
   symbols.types.resize(op.types.size());
@@ -134,19 +156,43 @@ Settings::Settings(const Plan &plan, int index, std::string_view text) {
   for (const OpPlan &each : plan.ops)
     configs.push_back(defaultConfig(each));
 
-  std::set<std::string_view> seen;
+  std::vector<Setting> settings;
+  std::set<std::pair<std::string_view, std::string_view>> seen;
   for (std::string_view item : split(text, ',')) {
-    Setting setting(item);
-    if (!seen.insert(setting.name).second)
-      fail(ErrorKind::Argument, op.name, ": ", setting.name, " is set twice");
-    if (setting.applyTo(op, symbols))
+    const Setting &setting = settings.emplace_back(item);
+    if (!seen.emplace(setting.kernel, setting.name).second)
+      fail(ErrorKind::Argument, op.name, ": ", item.substr(0, item.find('=')),
+           " is set twice");
+  }
+
+  std::vector<int> kernels = reachableOps(plan, index);
+  std::erase_if(kernels, [&](int each) { return !plan.ops[each].isKernel(); });
+  for (const Setting &setting : settings) {
+    bool isPlain = setting.kernel.empty();
+    if (isPlain && setting.applyTo(op, symbols))
       continue;
-    bool known = false;
-    for (int reached : reachableOps(plan, index))
-      known |= setting.applyTo(plan.ops[reached], configs[reached]);
-    if (!known)
-      fail(ErrorKind::Argument, op.name, " has no setting '", setting.name,
-           "'; it has ", join(settingNames(plan, index)));
+    for (int each : kernels) {
+      const OpPlan &kernel = plan.ops[each];
+      // A setting that names its kernel wins over one that does not.
+      if (isPlain ? seen.contains({kernel.name, setting.name})
+                  : kernel.name != setting.kernel)
+        continue;
+      try {
+        setting.applyTo(kernel, configs[each]);
+      } catch (const Error &error) {
+        if (!isPlain || kernels.size() == 1)
+          throw;
+        fail(error.kind(), error.what(),
+             "; to set it for one kernel alone, write KERNEL.", setting.name);
+      }
+    }
+    if (isPlain ? !std::ranges::count(settingNames(plan, index), setting.name)
+                : !std::ranges::count(kernelSettingNames(plan, index),
+                                      cat(setting.kernel, ".", setting.name)))
+      fail(ErrorKind::Argument, op.name, " has no setting '", setting.kernel,
+           isPlain ? "" : ".", setting.name, "'; it has ",
+           isPlain ? join(settingNames(plan, index))
+                   : join(kernelSettingNames(plan, index)));
   }
 }
 
@@ -169,6 +215,11 @@ Config defaultConfig(const OpPlan &kernel) {
   config.tunables.resize(std::ranges::count(
       kernel.sizes, SizeSymbol::Kind::Tunable, &SizeSymbol::kind));
   return config;
+}
+
+bool isDefault(const Config &config) {
+  return !config.warps && !config.cluster && !config.stages &&
+         std::ranges::count(config.tunables, 0) == std::ssize(config.tunables);
 }
 
 std::string configText(const OpPlan &kernel, const Config &config) {

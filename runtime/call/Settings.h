@@ -27,11 +27,17 @@ struct Settings {
 /// The names that settings for op number `index` may use.
 std::vector<std::string_view> settingNames(const Plan &plan, int index);
 
+/// The names, such as "sum.warps", that set part of one kernel's config.
+std::vector<std::string> kernelSettingNames(const Plan &plan, int index);
+
 /// Op number `index` and all that it can launch, in the plan's order.
 std::vector<int> reachableOps(const Plan &plan, int index);
 
 /// A config for `kernel` that leaves everything at its default.
 Config defaultConfig(const OpPlan &kernel);
+
+/// Whether `config` fixes nothing.
+bool isDefault(const Config &config);
 
 /// "ROWS=4,warps=8,cluster=1", without what is left at its default.
 std::string configText(const OpPlan &kernel, const Config &config);

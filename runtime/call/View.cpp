@@ -6,6 +6,14 @@
 
 namespace tilewright::rt {
 
+int64_t View::leastStride(int index) const {
+  int64_t least = extents[index] > 1 ? INT64_MAX : 1;
+  for (const Level &level : axis(index))
+    if (level.size > 1)
+      least = std::min(least, std::abs(level.stride));
+  return least;
+}
+
 View::Span View::span() const {
   auto address = reinterpret_cast<uintptr_t>(data);
   if (empty())

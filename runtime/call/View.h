@@ -59,6 +59,8 @@ struct View {
     return false;
   }
 
+  /// The least distance between elements along an axis; 1 if there are not two.
+  int64_t leastStride(int index) const;
   /// Of no bytes if the view is empty.
   Span span() const;
 

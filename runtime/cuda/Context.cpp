@@ -5,8 +5,6 @@
 #include "runtime/cuda/Kernel.h"
 #include "runtime/support/Text.h"
 
-#include <cstdlib>
-
 namespace tilewright::rt {
 
 namespace {
@@ -14,63 +12,12 @@ namespace {
 /// Freed scratch up to this size stays in the pool for the next call.
 constexpr cuuint64_t kPoolKeeps = cuuint64_t(256) << 20;
 
-std::string chooseArch(const Gpu &gpu) {
-  if (gpu.major < 8)
-    fail(ErrorKind::Unsupported, gpu.name, " has compute capability ",
-         gpu.major, ".", gpu.minor, ", and Tilewright needs 8.0 or later");
-  std::vector<std::string_view> runs = {"sm_80"};
-  if (gpu.major >= 9)
-    runs.emplace_back("sm_90");
-  if (gpu.major == 9 && gpu.minor == 0)
-    runs.emplace_back("sm_90a");
-
-  const char *forced = std::getenv("TILEWRIGHT_ARCH");
-  if (!forced || !*forced)
-    return std::string(runs.back());
-  if (std::find(runs.begin(), runs.end(), forced) == runs.end())
-    fail(ErrorKind::Unsupported, "TILEWRIGHT_ARCH is ", forced, ", but ",
-         gpu.name, " runs only ", join(runs));
-  return forced;
-}
-
-Gpu describeCurrentGpu() {
-  const Driver &api = driver();
-  CUdevice device = 0;
-  checkCuda(api.ctxGetDevice(&device), "find the context's GPU");
-  auto attribute = [&](CUdevice_attribute which) {
-    int value = 0;
-    checkCuda(api.deviceGetAttribute(&value, which, device), "query the GPU");
-    return value;
-  };
-
-  Gpu gpu;
-  // A CUdevice is a handle, which the driver does not promise is the ordinal.
-  for (int ordinal = 0, count = deviceCount(); ordinal < count; ++ordinal) {
-    CUdevice other = 0;
-    checkCuda(api.deviceGet(&other, ordinal), "query the GPU");
-    if (other == device)
-      gpu.ordinal = ordinal;
-  }
-  char name[256] = {};
-  checkCuda(api.deviceGetName(name, sizeof(name) - 1, device), "query the GPU");
-  gpu.name = name;
-  gpu.major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
-  gpu.minor = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-  gpu.maxSharedBytes =
-      attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
-  gpu.multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-  gpu.l2Bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
-  // Graphs gained the edges for it in CUDA 12.3.
-  int version = 0;
-  checkCuda(api.getVersion(&version), "query the driver");
-  gpu.dependentLaunch = gpu.major >= 9 && version >= 12030;
-  return gpu;
-}
-
 /// Finds contexts by id, since the driver reuses the handles of dead ones.
 /// Entries are only ever added, so readers need no lock.
 struct Known {
   unsigned long long id;
+  /// For a green context that was met as a stream's, the current one.
+  const Context *whole;
   Context context;
   Known *older;
   /// The runtime retained it, as its device's primary context.
@@ -79,24 +26,25 @@ struct Known {
 std::atomic<Known *> newest = nullptr;
 std::mutex adding;
 
-Known *find(unsigned long long id) {
+Known *find(unsigned long long id, const Context *whole) {
   Known *known = newest.load(std::memory_order_acquire);
-  while (known && known->id != id)
+  while (known && (known->id != id || known->whole != whole))
     known = known->older;
   return known;
 }
 
-/// The entry of `handle`, which is current; null if it has been destroyed.
-Known *identify(CUcontext handle) {
+/// The entry of `handle`; null if it has been destroyed. It is current, unless
+/// it is a part of `whole` and that is.
+Known *identify(CUcontext handle, Context *whole = nullptr) {
   unsigned long long id = 0;
   if (driver().ctxGetId(handle, &id) != CUDA_SUCCESS)
     return nullptr;
-  if (Known *known = find(id)) [[likely]]
+  if (Known *known = find(id, whole)) [[likely]]
     return known;
   std::lock_guard lock(adding);
-  if (!find(id))
-    newest = new Known{id, Context(handle), newest};
-  return find(id);
+  if (!find(id, whole))
+    newest = new Known{id, whole, Context(handle, whole), newest};
+  return find(id, whole);
 }
 
 /// The primary context of `device`, if it was retained and not reset since.
@@ -112,16 +60,6 @@ Context *retainedPrimary(int device) {
   }
   return nullptr;
 }
-
-struct PushedContext {
-  explicit PushedContext(CUcontext handle) {
-    checkCuda(driver().ctxPush(handle), "enter the GPU's context");
-  }
-  ~PushedContext() {
-    CUcontext popped = nullptr;
-    driver().ctxPop(&popped);
-  }
-};
 
 Context &retainPrimary(int ordinal) {
   if (int count = deviceCount(); ordinal < 0 || ordinal >= count)
@@ -147,16 +85,25 @@ struct Context::KernelSlot {
   std::unique_ptr<Kernel> kernel;
 };
 
-Context::Context(CUcontext handle)
-    : context(handle), device(describeCurrentGpu()) {}
+Context::Context(CUcontext handle, Context *whole)
+    : context(handle), whole(whole ? *whole : *this),
+      device(describeGpu(handle)) {}
 
 Context::~Context() = default;
 
-const std::string &Context::arch() {
+const Target &Context::target() {
   std::lock_guard lock(mutex);
-  if (target.empty())
-    target = chooseArch(device);
-  return target;
+  if (!chosen.arch)
+    chosen = chooseTarget(device);
+  return chosen;
+}
+
+Context &Context::forStream(CUstream stream) {
+  CUcontext own = context;
+  if (stream && driver().streamGetCtx)
+    driver().streamGetCtx(stream, &own);
+  Known *known = own == context ? nullptr : identify(own, this);
+  return known ? known->context : *this;
 }
 
 const Kernel &
@@ -177,7 +124,9 @@ Context::kernel(const std::string &key,
 }
 
 CUmemoryPool Context::scratchPool() {
-  if (CUmemoryPool made = pool)
+  if (&whole != this)
+    return whole.scratchPool();
+  if (CUmemoryPool made = pool; made || !device.hasMemoryPools)
     return made;
   std::lock_guard lock(mutex);
   if (!pool) {

@@ -4,6 +4,7 @@
 #define TILEWRIGHT_RUNTIME_CUDA_CONTEXT_H
 
 #include "runtime/cuda/ErrorWords.h"
+#include "runtime/cuda/Gpu.h"
 
 #include <functional>
 #include <memory>
@@ -12,46 +13,44 @@ namespace tilewright::rt {
 
 class Kernel;
 
-struct Gpu {
-  int ordinal = 0;
-  std::string name;
-  int major = 0;
-  int minor = 0;
-  int multiprocessors = 0;
-  int maxSharedBytes = 0;
-  size_t l2Bytes = 0;
-  /// Programmatic stream serialization works, under graph capture too.
-  bool dependentLaunch = false;
-};
-
 /// Lives as long as the process, as do its kernels: a captured graph may
 /// launch one at any later time.
 class Context {
 public:
-  /// Describes `handle`, which must be current.
-  explicit Context(CUcontext handle);
+  /// Describes `handle`, which must be current. Or it is a green context, a
+  /// share of the multiprocessors of `whole`, and that is current.
+  Context(CUcontext handle, Context *whole);
   ~Context();
 
-  CUcontext handle() const { return context; }
+  /// What to make current.
+  CUcontext handle() const { return whole.context; }
+  /// What decides how many blocks fit at once.
+  CUcontext partition() const { return context; }
   const Gpu &gpu() const { return device; }
   /// What to compile for. Throws if the GPU is too old.
-  const std::string &arch();
-  ErrorWords &errorWords() { return words; }
+  const Target &target();
+  ErrorWords &errorWords() { return whole.words; }
+
+  /// This context or, for a stream of a green context, one that has kernels of
+  /// its own, since a cluster that fits the whole GPU may not fit there.
+  Context &forStream(CUstream stream);
 
   /// The kernel known by `key`. Of the threads that ask for a new one, one
   /// calls `load` and the others wait.
   const Kernel &kernel(const std::string &key,
                        const std::function<std::unique_ptr<Kernel>()> &load);
 
-  /// The pool for scratch that the caller does not supply.
+  /// The pool for scratch that the caller does not supply. Null if the GPU has
+  /// no pools.
   CUmemoryPool scratchPool();
 
 private:
   struct KernelSlot;
 
   CUcontext context;
+  Context &whole;
   Gpu device;
-  std::string target;
+  Target chosen;
   ErrorWords words;
   std::mutex mutex;
   std::map<std::string, std::unique_ptr<KernelSlot>> kernels;

@@ -46,6 +46,12 @@ Driver loadDriver() {
   api.field = reinterpret_cast<decltype(api.field)>(find(#symbol));
   TILEWRIGHT_DRIVER_FUNCTIONS(X)
 #undef X
+  if (void *resource = ::dlsym(library, "cuCtxGetDevResource")) {
+    api.ctxGetResource =
+        reinterpret_cast<decltype(api.ctxGetResource)>(resource);
+    api.streamGetCtx =
+        reinterpret_cast<decltype(api.streamGetCtx)>(find("cuStreamGetCtx"));
+  }
 
   if (int version = 0;
       api.getVersion(&version) == CUDA_SUCCESS && version < kOldestCuda)

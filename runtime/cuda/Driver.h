@@ -68,6 +68,9 @@ struct Driver {
 #define X(field, symbol) decltype(&::symbol) field;
   TILEWRIGHT_DRIVER_FUNCTIONS(X)
 #undef X
+  /// For green contexts. Null in a driver older than CUDA 12.4, which has none.
+  decltype(&::cuCtxGetDevResource) ctxGetResource = nullptr;
+  decltype(&::cuStreamGetCtx) streamGetCtx = nullptr;
 };
 
 /// The initialized driver: libcuda.so.1, or the library that TILEWRIGHT_DRIVER
@@ -89,6 +92,19 @@ inline CUdeviceptr devicePointer(const void *address) {
 int deviceCount();
 
 bool isCapturing(CUstream stream);
+
+/// Makes a context current for a while.
+class PushedContext {
+public:
+  explicit PushedContext(CUcontext handle) {
+    checkCuda(driver().ctxPush(handle), "enter the GPU's context");
+  }
+  ~PushedContext() {
+    CUcontext popped = nullptr;
+    driver().ctxPop(&popped);
+  }
+  PushedContext(const PushedContext &) = delete;
+};
 
 /// Lets this thread load modules and allocate memory without breaking a graph
 /// capture that it, or another thread, has under way.

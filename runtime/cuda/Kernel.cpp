@@ -59,11 +59,11 @@ Kernel::Kernel(Context &context, const OpPlan &op, const Variant &variant,
       dependentLaunch(code.dependentLaunch && context.gpu().dependentLaunch),
       persistent(code.persistent), threads(code.threads()),
       sharedBytes(code.sharedBytes), params(code.params),
-      tensorMaps(code.tensorMaps) {
+      tensorMaps(code.tensorMaps), gpu(context.gpu()) {
   RelaxedCapture relaxed;
   try {
-    load(context.gpu(), variant, code);
-    configure(context.gpu());
+    load(variant, code);
+    configure(context);
   } catch (...) {
     // Unload while that is still safe under capture.
     module.reset();
@@ -78,13 +78,12 @@ Kernel::Kernel(Context &context, const OpPlan &op, const Variant &variant,
   }
 }
 
-void Kernel::load(const Gpu &gpu, const Variant &variant,
-                  const KernelCode &code) {
+void Kernel::load(const Variant &variant, const KernelCode &code) {
   const Driver &api = driver();
   CUmodule loaded = nullptr;
   // Machine code runs only within its major version. PTX runs on later ones.
-  bool useCubin =
-      !code.cubin.empty() && variant.arch.starts_with(cat("sm_", gpu.major, 0));
+  const Architecture &arch = *variant.target.arch;
+  bool useCubin = !code.cubin.empty() && arch.capability / 10 == gpu.major;
   if (!useCubin || api.moduleLoad(&loaded, code.cubin.data(), 0, nullptr,
                                   nullptr) != CUDA_SUCCESS) {
     char log[4096] = {};
@@ -94,7 +93,7 @@ void Kernel::load(const Gpu &gpu, const Variant &variant,
     CUresult result =
         api.moduleLoad(&loaded, code.ptx.c_str(), 2, options, values);
     if (result != CUDA_SUCCESS)
-      failInDriver(result, cat("load ", name, " for ", variant.arch,
+      failInDriver(result, cat("load ", name, " for ", arch.name,
                                *log ? cat(" [", log, "]") : ""));
   }
   module.reset(loaded);
@@ -102,7 +101,7 @@ void Kernel::load(const Gpu &gpu, const Variant &variant,
             "find the kernel's entry");
 }
 
-void Kernel::configure(const Gpu &gpu) {
+void Kernel::configure(const Context &context) {
   const Driver &api = driver();
   auto get = [&](CUfunction_attribute which) {
     int value = 0;
@@ -133,13 +132,14 @@ void Kernel::configure(const Gpu &gpu) {
           "blocks in a cluster");
   if (complete.cluster > 8)
     set(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
-  residentClusters = countResidentClusters(gpu);
+  PushedContext partition(context.partition());
+  residentClusters = countResidentClusters();
   if (residentClusters == 0)
     fail(ErrorKind::Resources, gpu.name, " has no room for one cluster of ",
          name, " with ", configName, "; set a smaller cluster");
 }
 
-int Kernel::countResidentClusters(const Gpu &gpu) const {
+int Kernel::countResidentClusters() const {
   int count = 0;
   if (complete.cluster == 1) {
     checkCuda(driver().maxActiveBlocks(&count, function, threads, sharedBytes),
@@ -157,12 +157,9 @@ int Kernel::countResidentClusters(const Gpu &gpu) const {
 }
 
 std::array<uint32_t, 3> Kernel::blocks(const Grid &grid) const {
-  auto blocks = grid.blocks(foldedGrid, complete.cluster);
-  if (!blocks)
-    fail(ErrorKind::Argument, name, ": a grid of ", join(grid.extents, " x "),
-         " programs is more than a GPU can launch");
+  auto blocks = grid.blocks(name, foldedGrid, complete.cluster);
   return persistent ? grid.persistentBlocks(complete.cluster, residentClusters)
-                    : *blocks;
+                    : blocks;
 }
 
 CUlaunchConfig Kernel::launchConfig(std::array<uint32_t, 3> blocks,
@@ -206,7 +203,7 @@ void Kernel::launch(const Frame &frame, const Grid &grid, CUstream stream,
     if (params[i].kind != ParamKind::TensorMap)
       continue;
     const TensorMap &map = tensorMaps[params[i].index];
-    encodeTensorMap(map, frame.views[map.view], encoded[params[i].index]);
+    encodeTensorMap(gpu, map, frame.views[map.view], encoded[params[i].index]);
     pointers[i] = &encoded[params[i].index];
   }
   start(pointers.data(), blocks(grid), stream);

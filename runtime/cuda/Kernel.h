@@ -46,9 +46,9 @@ public:
 private:
   static constexpr int64_t kMaxUnfoldedPersistent = int64_t(1) << 30;
 
-  void load(const Gpu &gpu, const Variant &variant, const KernelCode &code);
-  void configure(const Gpu &gpu);
-  int countResidentClusters(const Gpu &gpu) const;
+  void load(const Variant &variant, const KernelCode &code);
+  void configure(const Context &context);
+  int countResidentClusters() const;
   void start(void **pointers, std::array<uint32_t, 3> blocks,
              CUstream stream) const;
 
@@ -70,6 +70,7 @@ private:
   /// with fewer levels than the code has.
   std::vector<KernelParam> params;
   std::vector<TensorMap> tensorMaps;
+  const Gpu &gpu;
   CUdeviceptr ownErrorWord = 0;
   OwnedModule module;
   CUfunction function = nullptr;

@@ -7,6 +7,7 @@ namespace tilewright::rt {
 namespace {
 
 constexpr int64_t kGranule = 16;
+constexpr size_t kSmallTensorBytes = size_t(128) << 10;
 constexpr int64_t kStrideLimit = int64_t(1) << 40;
 
 CUtensorMapDataType bitsOfSize(int bytes) {
@@ -42,7 +43,7 @@ bool isMappable(const View &view) {
   return hasInner;
 }
 
-void encodeTensorMap(const TensorMap &map, const View &view,
+void encodeTensorMap(const Gpu &gpu, const TensorMap &map, const View &view,
                      CUtensorMap &encoded) {
   int bytes = byteSize(view.type);
   cuuint64_t sizes[kMaxMappedRank] = {}, strides[kMaxMappedRank] = {};
@@ -60,7 +61,12 @@ void encodeTensorMap(const TensorMap &map, const View &view,
                 swizzleOver(map.box[0] * bytes),
                 CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
-            "describe a view to the copy engine");
+            "describe a view to TMA");
+  // NVIDIA's notes on driver 595.71 list this fault and its remedy: on
+  // Blackwell, the map of a small tensor that is not dense may read outside its
+  // memory unless bit 85 is cleared.
+  if (gpu.isBlackwell() && view.span().bytes() < kSmallTensorBytes)
+    encoded.opaque[1] &= ~(uint64_t(1) << 21);
 }
 
 } // namespace tilewright::rt

@@ -5,14 +5,14 @@
 
 #include "runtime/Variant.h"
 #include "runtime/call/View.h"
-#include "runtime/cuda/Driver.h"
+#include "runtime/cuda/Gpu.h"
 
 namespace tilewright::rt {
 
 /// The fact `ArgFacts::mappable`, of a view that is present.
 bool isMappable(const View &view);
 
-void encodeTensorMap(const TensorMap &map, const View &view,
+void encodeTensorMap(const Gpu &gpu, const TensorMap &map, const View &view,
                      CUtensorMap &encoded);
 
 } // namespace tilewright::rt

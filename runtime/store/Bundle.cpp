@@ -10,13 +10,17 @@
 
 #include <nlohmann/json.hpp>
 
-#include <sys/stat.h>
+#include <filesystem>
+#include <fstream>
 
 namespace tilewright::rt {
+
+namespace fs = std::filesystem;
 
 namespace {
 
 constexpr std::string_view kFormat = "tilewright-bundle";
+constexpr std::string_view kPlanFormat = "tilewright-plan";
 constexpr int kVersion = 1;
 constexpr const char *kManifest = "manifest.json";
 constexpr const char *kPlan = "plan.json";
@@ -35,7 +39,7 @@ std::string entryStem(const Bundle &bundle, size_t index) {
   std::ranges::replace_if(stem, std::not_fn(isPlain), '_');
   for (DType type : variant.facts.types)
     stem += cat("-", type);
-  return cat(variant.arch, "/", stem, "-", index);
+  return cat(variant.target.arch->name, "/", stem, "-", index);
 }
 
 Json addFile(BundleFiles &files, const std::string &path, std::string bytes) {
@@ -45,10 +49,15 @@ Json addFile(BundleFiles &files, const std::string &path, std::string bytes) {
   return record;
 }
 
-std::string checkedFile(const FileReader &read, const Json &record) {
+std::string pathOf(const Json &record) {
   auto path = record.at("path").get<std::string>();
   if (path.starts_with('/') || path.find("..") != std::string::npos)
     fail(ErrorKind::File, "the path '", path, "' leaves the bundle");
+  return path;
+}
+
+std::string checkedFile(const FileReader &read, const Json &record) {
+  std::string path = pathOf(record);
   std::string bytes = read(path);
   int64_t size = readInteger(record.at("size"));
   if (static_cast<int64_t>(bytes.size()) < size)
@@ -57,6 +66,19 @@ std::string checkedFile(const FileReader &read, const Json &record) {
   if (record.at("checksum") != digest(bytes))
     fail(ErrorKind::File, path, " was altered: its checksum does not match");
   return bytes;
+}
+
+/// The manifest has the checksum of the plan as it was written, so a plan that
+/// was reformatted is written again to compare it.
+Json checkedPlan(const FileReader &read, const Json &record) {
+  std::string path = pathOf(record);
+  std::string text = read(path);
+  if (record.at("checksum") == digest(text))
+    return parseJson(text);
+  Json plan = openDocument(kPlanFormat, kVersion, text, path);
+  if (record.at("checksum") != digest(documentText(plan)))
+    fail(ErrorKind::File, path, " belongs to another manifest");
+  return plan;
 }
 
 Bundle::Entry readEntry(const Plan &plan, const FileReader &read,
@@ -68,29 +90,31 @@ Bundle::Entry readEntry(const Plan &plan, const FileReader &read,
       !plan.ops[variant.op].isKernel())
     fail(ErrorKind::File, "an entry is for no kernel of the plan");
   const OpPlan &op = plan.ops[variant.op];
-  value.at("arch").get_to(variant.arch);
   value.at("tuned").get_to(entry.tuned);
   variant.facts = factsFromJson(op, value.at("facts"));
   entry.code = codeFromJson(op, variant.facts, value);
   variant.config = entry.code.config;
+  variant.target = {findArchitecture(value.at("arch").get<std::string>()),
+                    entry.code.sharedBytes, variant.config.cluster};
   entry.code.ptx = checkedFile(read, value.at("ptx"));
   if (value.contains("cubin"))
     entry.code.cubin = checkedFile(read, value["cubin"]);
   return entry;
 }
 
-std::shared_ptr<Module> readBundle(const FileReader &read,
+std::shared_ptr<Module> readBundle(const Json &manifest, const FileReader &read,
                                    std::string_view name) {
-  Json manifest = openDocument(kFormat, kVersion, read(kManifest),
-                               cat("the manifest of ", name));
   std::shared_ptr<Module> module;
   withinFile(name, [&] {
-    Plan plan = planFromJson(
-        parseJson(checkedFile(read, manifest.at("plan"))).at("ops"));
+    Plan plan = planFromJson(checkedPlan(read, manifest.at("plan")).at("ops"));
     verifyPlan(plan);
     std::vector<Bundle::Entry> entries;
     for (const Json &entry : manifest.at("entries"))
       entries.push_back(readEntry(plan, read, entry));
+    // A later release may know more architectures.
+    std::erase_if(entries, [](const Bundle::Entry &entry) {
+      return !entry.variant.target.arch;
+    });
     module = std::make_shared<Module>(
         std::make_shared<BundleSource>(std::move(plan), std::move(entries),
                                        manifest["checksum"].get<std::string>()),
@@ -100,6 +124,26 @@ std::shared_ptr<Module> readBundle(const FileReader &read,
         module->winners().add(winner);
   });
   return module;
+}
+
+/// For a folder or a .twb file, where the manifest has its usual name.
+std::shared_ptr<Module> readBundle(const FileReader &read,
+                                   std::string_view name) {
+  return readBundle(openDocument(kFormat, kVersion, read(kManifest),
+                                 cat("the manifest of ", name)),
+                    read, name);
+}
+
+FileReader readerOf(const fs::path &folder) {
+  return [folder](const std::string &file) { return readFile(folder / file); };
+}
+
+/// No op file starts with a bracket, but for MLIR's `{-#`.
+bool startsAsJson(std::string_view text) {
+  text.remove_prefix(
+      std::min(text.find_first_not_of("\xEF\xBB\xBF \t\r\n"), text.size()));
+  return text.starts_with('[') ||
+         (text.starts_with('{') && !text.starts_with("{-#"));
 }
 
 } // namespace
@@ -113,7 +157,7 @@ BundleFiles bundleFiles(const Bundle &bundle) {
     std::string stem = entryStem(bundle, i);
     Json entry = {{"kernel", op.name},
                   {"op", variant.op},
-                  {"arch", variant.arch},
+                  {"arch", variant.target.arch->name},
                   {"tuned", tuned},
                   {"facts", factsToJson(op, variant.facts)},
                   {"ptx", addFile(files, stem + ".ptx", code.ptx)}};
@@ -126,9 +170,9 @@ BundleFiles bundleFiles(const Bundle &bundle) {
   for (const Winner &winner : bundle.winners)
     winners.push_back(winnerToJson(bundle.plan, winner));
 
-  Json plan = addFile(files, kPlan,
-                      sealDocument("tilewright-plan", kVersion,
-                                   {{"ops", planToJson(bundle.plan)}}));
+  Json plan = addFile(
+      files, kPlan,
+      sealDocument(kPlanFormat, kVersion, {{"ops", planToJson(bundle.plan)}}));
   files[kManifest] = sealDocument(kFormat, kVersion,
                                   {{"name", bundle.name},
                                    {"plan", plan},
@@ -167,14 +211,29 @@ std::shared_ptr<Module> unpackBundle(std::string_view bytes,
   return readBundle(read, name);
 }
 
+bool isBundle(const std::string &path) {
+  std::error_code ignored;
+  if (path.ends_with(".twb") || fs::path(path).filename() == kManifest ||
+      fs::exists(fs::path(path) / kManifest, ignored))
+    return true;
+  // A pipe can be read only once.
+  if (!fs::is_regular_file(path, ignored))
+    return false;
+  std::string start(256, '\0');
+  std::ifstream(path).read(start.data(), std::ssize(start));
+  return start.starts_with(kFormat) || startsAsJson(start);
+}
+
 std::shared_ptr<Module> loadBundle(const std::string &path) {
   std::string name = cat("'", path, "'");
-  struct stat status;
-  if (::stat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode))
-    return unpackBundle(readFile(path), name);
-  return readBundle(
-      [&](const std::string &file) { return readFile(cat(path, "/", file)); },
-      name);
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored))
+    return readBundle(readerOf(path), name);
+  std::string bytes = readFile(path);
+  if (!startsAsJson(bytes))
+    return unpackBundle(bytes, name);
+  return readBundle(openDocument(kFormat, kVersion, bytes, name),
+                    readerOf(fs::path(path).parent_path()), name);
 }
 
 } // namespace tilewright::rt

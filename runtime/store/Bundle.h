@@ -9,7 +9,8 @@ namespace tilewright::rt {
 
 struct Bundle {
   struct Entry {
-    /// Its config is complete.
+    /// Its config is complete. Once read from a file, its target has the least
+    /// limits that the code keeps.
     Variant variant;
     KernelCode code;
     /// It is there for a tuning winner, not as a default.
@@ -31,7 +32,11 @@ BundleFiles bundleFiles(const Bundle &bundle);
 /// The same files as the bytes of one .twb file.
 std::string packBundle(const BundleFiles &files);
 
-/// From a bundle's folder or its .twb file.
+/// Whether `path` is for `loadBundle` to read, and not an op file. That holds
+/// of any JSON, since `loadBundle` can say what else it is.
+bool isBundle(const std::string &path);
+
+/// From a bundle's folder, its manifest or its .twb file.
 std::shared_ptr<Module> loadBundle(const std::string &path);
 
 /// From the bytes of a .twb file, which errors call `name`.

@@ -72,11 +72,11 @@ struct Assumption {
 std::vector<Assumption> assumptions(const OpPlan &op, const Variant &wanted) {
   const Facts &known = wanted.facts;
   std::vector<Assumption> all;
-  all.push_back({[&](const Variant &v) {
-                   return std::ranges::count(runnableArchs(wanted.arch),
-                                             v.arch) > 0;
-                 },
-                 [](const Variant &v) { return v.arch; }});
+  all.push_back(
+      {[&](const Variant &v) {
+         return standsIn(*v.target.arch, *wanted.target.arch);
+       },
+       [](const Variant &v) { return std::string(v.target.arch->name); }});
   for (size_t i = 0; i < op.types.size(); ++i)
     all.push_back({[&, i](const Variant &v) {
                      return v.facts.types[i] == known.types[i];
@@ -107,14 +107,21 @@ std::vector<Assumption> assumptions(const OpPlan &op, const Variant &wanted) {
   all.push_back(
       {[&](const Variant &v) { return honours(v.config, wanted.config); },
        [&](const Variant &v) { return configText(op, v.config); }});
+  all.push_back({[&](const Variant &v) {
+                   return v.target.sharedBytes <= wanted.target.sharedBytes;
+                 },
+                 [](const Variant &v) {
+                   return cat(v.target.arch->name, " with ",
+                              (v.target.sharedBytes + 1023) / 1024,
+                              " KiB of shared memory");
+                 }});
   return all;
 }
 
 } // namespace
 
-std::vector<std::string_view> runnableArchs(std::string_view arch) {
-  constexpr std::string_view kNewestFirst[] = {"sm_90a", "sm_90", "sm_80"};
-  return {std::ranges::find(kNewestFirst, arch), std::end(kNewestFirst)};
+bool standsIn(const Architecture &code, const Architecture &wanted) {
+  return &code <= &wanted && code.runsOn(wanted.capability);
 }
 
 std::vector<const Bundle::Entry *>
@@ -145,20 +152,25 @@ BundleSource::serving(const Variant &wanted) const {
          offered.empty() ? "none at all" : join(offered, " or "));
   }
 
-  std::vector<std::string_view> archs = runnableArchs(wanted.arch);
   const Config &config = wanted.config;
   bool complete =
       config.warps && config.cluster && !std::ranges::count(config.tunables, 0);
   // Only a complete config, such as a winner, prefers an entry made for one.
   std::ranges::sort(left, std::less(), [&](const Bundle::Entry *entry) {
-    return std::tuple(entry->tuned && !complete,
-                      std::ranges::find(archs, entry->variant.arch), entry);
+    const Architecture *arch = entry->variant.target.arch;
+    bool slow = wanted.target.has(kSlowClusterTma) && !arch->hasBlockTma() &&
+                !entry->code.tensorMaps.empty();
+    return std::tuple(entry->tuned && !complete, slow,
+                      wanted.target.arch - arch, entry);
   });
   return left;
 }
 
-Variant BundleSource::select(const Variant &wanted) const {
-  return serving(wanted)[0]->variant;
+std::vector<Variant> BundleSource::select(const Variant &wanted) const {
+  std::vector<Variant> variants;
+  for (const Bundle::Entry *entry : serving(wanted))
+    variants.push_back(entry->variant);
+  return variants;
 }
 
 std::vector<Config> BundleSource::candidates(const Variant &variant) const {

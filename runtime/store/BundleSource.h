@@ -17,7 +17,7 @@ public:
   const Plan &plan() const override { return ops; }
   const std::string &fingerprint() const override { return checksum; }
   bool compiles() const override { return false; }
-  Variant select(const Variant &wanted) const override;
+  std::vector<Variant> select(const Variant &wanted) const override;
   std::vector<Config> candidates(const Variant &variant) const override;
   KernelCode code(const Variant &variant) const override;
   void runOnHost(const HostLaunch &launch) const override;
@@ -31,8 +31,9 @@ private:
   std::string checksum;
 };
 
-/// The architectures whose code runs where `arch` does, best first.
-std::vector<std::string_view> runnableArchs(std::string_view arch);
+/// Whether `code` is `wanted`, or an older architecture that runs where it
+/// does.
+bool standsIn(const Architecture &code, const Architecture &wanted);
 
 } // namespace tilewright::rt
 

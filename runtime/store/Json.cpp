@@ -7,6 +7,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <cmath>
+
 namespace tilewright::rt {
 
 namespace {
@@ -54,6 +56,40 @@ bool nestsTooDeep(std::string_view text) {
   return depth > kMaxDepth;
 }
 
+void makeWholeNumbersIntegers(Json &value) {
+  if (value.is_structured()) {
+    for (Json &item : value)
+      makeWholeNumbersIntegers(item);
+  } else if (value.is_number_float()) {
+    double number = value.get<double>();
+    if (std::trunc(number) == number && std::fabs(number) <= 0x1p53)
+      value = static_cast<int64_t>(number);
+  }
+}
+
+/// JSON has one kind of number, so a formatter may write 2.0 as 2, or 2 as 2.0.
+/// In our documents a winner's time is a float, and all else is an integer.
+void restoreNumbers(Json &document) {
+  makeWholeNumbersIntegers(document);
+  if (!document.contains("winners"))
+    return;
+  for (Json &winner : document["winners"])
+    if (auto time = winner.find("microseconds");
+        time != winner.end() && time->is_number())
+      *time = time->get<double>();
+}
+
+/// What a user would call a document of this format.
+std::string_view kindOf(const Json &format) {
+  if (format == "tilewright-bundle")
+    return "a bundle's manifest";
+  if (format == "tilewright-plan")
+    return "a bundle's plan";
+  if (format == "tilewright-tuning")
+    return "a tuning file";
+  return "JSON that Tilewright did not write";
+}
+
 } // namespace
 
 Json parseJson(std::string_view text) {
@@ -69,6 +105,10 @@ std::string sealDocument(std::string_view format, int version,
   Json document = {{"format", format}, {"version", version}};
   document.update(body);
   document["checksum"] = digest(compactText(document));
+  return documentText(document);
+}
+
+std::string documentText(const Json &document) {
   std::string text;
   print(document, 0, text);
   return text + "\n";
@@ -88,14 +128,18 @@ Json openDocument(std::string_view format, int version, std::string_view text,
   } catch (const std::exception &error) {
     fail(ErrorKind::File, name, " is damaged: ", error.what());
   }
-  if (!document.is_object() || document["format"] != format)
-    fail(ErrorKind::File, name, " is not a ", format, " file");
-  Json found = document["version"];
-  checkVersion(found.is_number_integer() ? found.get<int64_t>() : 0, version,
-               name);
+  if (Json found = document.contains("format") ? document["format"] : Json();
+      found != format)
+    fail(ErrorKind::File, name, " is not a ", format, " file: it is ",
+         kindOf(found));
   Json checksum = document["checksum"];
   document.erase("checksum");
-  if (checksum != digest(compactText(document)))
+  bool intact = checksum == digest(compactText(document));
+  restoreNumbers(document);
+  Json found = document.value("version", Json());
+  checkVersion(found.is_number_integer() ? found.get<int64_t>() : 0, version,
+               name);
+  if (!intact && checksum != digest(compactText(document)))
     fail(ErrorKind::File, name, " was altered: its checksum does not match");
   document["checksum"] = checksum;
   return document;
@@ -133,7 +177,9 @@ int readName(const Json &value, std::span<const std::string_view> names) {
 }
 
 DType readDType(const Json &value) {
-  return static_cast<DType>(readName(value, kDTypeNames));
+  std::array<std::string_view, kDTypes.size()> names;
+  std::ranges::transform(kDTypes, names.begin(), &DTypeInfo::name);
+  return static_cast<DType>(readName(value, names));
 }
 
 } // namespace tilewright::rt

@@ -27,7 +27,11 @@ std::string compactText(const Json &value);
 /// `body` as an indented document, between a format and version and a checksum.
 std::string sealDocument(std::string_view format, int version,
                          const Json &body);
-/// Throws an error that starts with `name` and says what is wrong.
+/// The bytes that `sealDocument` wrote for an opened document. A manifest has
+/// their checksum, so their layout is part of the format.
+std::string documentText(const Json &document);
+/// Undoes what a formatter may have done to the text. Throws an error that
+/// starts with `name` and says what is wrong.
 Json openDocument(std::string_view format, int version, std::string_view text,
                   std::string_view name);
 

@@ -10,15 +10,16 @@ namespace {
 
 // These spellings are the file format. They follow the enums of Plan.h.
 constexpr std::string_view kExprs[] = {
-    "int", "float", "slot", "dim",  "present", "bits",    "add", "sub",
-    "mul", "div",   "rem",  "cdiv", "min",     "max",     "eq",  "ne",
-    "lt",  "le",    "and",  "or",   "select",  "to_float"};
+    "int", "float", "slot", "dim", "present", "bits", "mappable", "stride",
+    "add", "sub",   "mul",  "div", "rem",     "cdiv", "min",      "max",
+    "eq",  "ne",    "lt",   "le",  "and",     "or",   "select",   "to_float"};
 constexpr std::string_view kSymbols[] = {"size", "option", "tunable"};
 constexpr std::string_view kRoles[] = {"in", "inout", "out"};
-constexpr std::string_view kSteps[] = {"let",     "check",  "scratch", "slice",
-                                       "permute", "launch", "for",     "if"};
+constexpr std::string_view kSteps[] = {"let",   "check",   "scratch",
+                                       "slice", "permute", "launch",
+                                       "for",   "if",      "limit"};
 static_assert(std::size(kExprs) == size_t(Expr::Kind::ToFloat) + 1);
-static_assert(std::size(kSteps) == size_t(Step::Kind::If) + 1);
+static_assert(std::size(kSteps) == size_t(Step::Kind::Limit) + 1);
 
 Json write(const Step &step);
 void read(const Json &value, Step &step);
@@ -43,7 +44,8 @@ void read(const Json &value, TypeRef &type) {
 
 bool hasSlot(Expr::Kind kind) {
   return kind == Expr::Kind::Slot || kind == Expr::Kind::Dim ||
-         kind == Expr::Kind::Present || kind == Expr::Kind::Bits;
+         kind == Expr::Kind::Present || kind == Expr::Kind::Bits ||
+         kind == Expr::Kind::Mappable || kind == Expr::Kind::Stride;
 }
 
 Json write(const Expr &expr) {
@@ -140,6 +142,8 @@ Json write(const SizeSymbol &symbol) {
   Json object = {{"name", symbol.name},
                  {"kind", kSymbols[size_t(symbol.kind)]},
                  {"sizes_tile", symbol.sizesTile}};
+  if (symbol.boundsLoop)
+    object["bounds_loop"] = true;
   writeList(object, "choices", symbol.choices);
   return object;
 }
@@ -148,6 +152,7 @@ void read(const Json &value, SizeSymbol &symbol) {
   read(value.at("name"), symbol.name);
   symbol.kind = SizeSymbol::Kind(readName(value.at("kind"), kSymbols));
   value.at("sizes_tile").get_to(symbol.sizesTile);
+  symbol.boundsLoop = value.value("bounds_loop", false);
   readField(value, "choices", symbol.choices);
 }
 

@@ -31,9 +31,13 @@ Json readEntries(const std::string &path) {
 Winner winnerFromJson(const OpPlan &op, int index, const Json &entry) {
   Winner winner;
   TuningCase &subject = winner.subject;
+  const Architecture *arch =
+      findArchitecture(entry.at("arch").get<std::string>());
+  if (!arch)
+    fail(ErrorKind::File, "a winner is for an unknown architecture");
   subject.variant = {index, factsFromJson(op, entry.at("facts")),
                      configFromJson(op, entry.at("fixed")),
-                     entry.at("arch").get<std::string>()};
+                     Target::whole(*arch)};
   for (const SizeSymbol &symbol : op.sizes)
     subject.buckets.push_back(
         symbol.kind == SizeSymbol::Kind::Size
@@ -58,7 +62,7 @@ Json winnerToJson(const Plan &plan, const Winner &winner) {
       buckets[op.sizes[i].name] = winner.subject.buckets[i];
   return {{"kernel", op.name},
           {"gpu", winner.subject.gpu},
-          {"arch", variant.arch},
+          {"arch", variant.target.arch->name},
           {"sizes_up_to", buckets},
           {"facts", factsToJson(op, variant.facts)},
           {"fixed", configToJson(op, variant.config)},

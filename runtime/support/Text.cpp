@@ -17,6 +17,9 @@ std::string_view trim(std::string_view text) {
 
 template <typename T>
 std::optional<T> parseWhole(std::string_view text) {
+  // std::from_chars takes only a minus.
+  if (text.starts_with('+') && !text.starts_with("+-"))
+    text.remove_prefix(1);
   T value{};
   const char *begin = text.data(), *end = begin + text.size();
   auto [stop, error] = std::from_chars(begin, end, value);

@@ -3,8 +3,8 @@
 #ifndef TILEWRIGHT_RUNTIME_SUPPORT_TEXT_H
 #define TILEWRIGHT_RUNTIME_SUPPORT_TEXT_H
 
-#include "runtime/DType.h"
 #include "runtime/Error.h"
+#include "target/DType.h"
 
 #include <concepts>
 #include <string>

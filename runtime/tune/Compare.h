@@ -3,7 +3,7 @@
 #ifndef TILEWRIGHT_RUNTIME_TUNE_COMPARE_H
 #define TILEWRIGHT_RUNTIME_TUNE_COMPARE_H
 
-#include "runtime/DType.h"
+#include "target/DType.h"
 
 #include <span>
 

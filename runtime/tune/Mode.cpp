@@ -41,6 +41,20 @@ tw_tuning resolveTuning(tw_tuning mode) {
   return mode == TW_TUNING_DEFAULT ? resolveTuning(mode) : mode;
 }
 
+double tuningSeconds() {
+  constexpr double byDefault = 20;
+  const char *text = std::getenv("TILEWRIGHT_TUNING_SECONDS");
+  if (!text || !*text)
+    return byDefault;
+  double seconds = parseReal(text).value_or(-1);
+  if (!(seconds >= 0))
+    fail(ErrorKind::Argument,
+         "TILEWRIGHT_TUNING_SECONDS must be a number that is not negative, but "
+         "is '",
+         text, "'");
+  return seconds;
+}
+
 void setProcessTuning(tw_tuning mode) {
   processMode = mode == TW_TUNING_DEFAULT ? mode : resolveTuning(mode);
 }

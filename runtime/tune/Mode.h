@@ -14,6 +14,9 @@ tw_tuning resolveTuning(tw_tuning mode);
 /// TW_TUNING_DEFAULT goes back to the environment's.
 void setProcessTuning(tw_tuning mode);
 
+/// How long the search for one kernel may go on: TILEWRIGHT_TUNING_SECONDS.
+double tuningSeconds();
+
 } // namespace tilewright::rt
 
 #endif

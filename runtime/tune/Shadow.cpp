@@ -36,13 +36,14 @@ Shadow::Shadow(Frame &frame, Of which) {
 
     DeviceMemory memory = allocateOnDevice(span.bytes() + kAlignment);
     char *begin = memory.get() + span.begin % kAlignment;
+    const void *origin = pending ? nullptr : view.data;
     view.data = begin + (reinterpret_cast<uintptr_t>(view.data) - span.begin);
     if (reused)
       frame.views[param.reuses].data = view.data;
     bool read = reused || param.role == Param::Role::InOut;
     buffers.push_back({&param, view.type, std::move(memory),
                        devicePointer(begin), read ? span.begin : 0,
-                       span.bytes()});
+                       span.bytes(), origin});
   }
 }
 
@@ -68,8 +69,8 @@ std::vector<Shadow::Sample> Shadow::sample(CUstream stream) const {
     size_t windows = whole ? 1 : kWindows;
     size_t bytes = whole ? buffer.bytes : kWindowBytes;
     size_t width = byteSize(buffer.type);
-    samples.push_back(
-        {buffer.param, buffer.type, std::vector<char>(windows * bytes)});
+    samples.push_back({buffer.param, buffer.type,
+                       std::vector<char>(windows * bytes), buffer.origin});
     for (size_t i = 0; i < windows; ++i) {
       size_t offset =
           (buffer.bytes - bytes) / width * i / (kWindows - 1) * width;
@@ -82,22 +83,39 @@ std::vector<Shadow::Sample> Shadow::sample(CUstream stream) const {
   return samples;
 }
 
-size_t Shadow::numParts() const {
-  size_t largest = 0;
+size_t Shadow::largest() const {
+  size_t bytes = 0;
   for (const Buffer &buffer : buffers)
-    largest = std::max(largest, buffer.bytes);
-  return largest <= kWindows * kWindowBytes
-             ? 0
-             : std::min(largest / kPartBytes + 1, kMostParts);
+    bytes = std::max(bytes, buffer.bytes);
+  return bytes;
 }
 
-std::vector<Shadow::Sample> Shadow::part(size_t index, CUstream stream) const {
+bool Shadow::isSmall() const { return largest() <= kWindows * kWindowBytes; }
+
+std::optional<std::string>
+Shadow::compare(CUstream stream, const std::function<void()> &expected,
+                const std::function<void()> &found) const {
+  size_t count = std::min(largest() / kPartBytes + 1, kMostParts);
+  for (size_t index = 0; index < count; ++index) {
+    auto partOf = [&](const std::function<void()> &write) {
+      reset(stream);
+      write();
+      return part(index, count, stream);
+    };
+    if (auto difference = findDisagreement(partOf(expected), partOf(found)))
+      return difference;
+  }
+  return std::nullopt;
+}
+
+std::vector<Shadow::Sample> Shadow::part(size_t index, size_t count,
+                                         CUstream stream) const {
   std::vector<Sample> samples;
   samples.reserve(buffers.size());
   for (const Buffer &buffer : buffers) {
     size_t width = byteSize(buffer.type);
     auto start = [&](size_t number) {
-      return buffer.bytes / width * number / numParts() * width;
+      return buffer.bytes / width * number / count * width;
     };
     size_t bytes = start(index + 1) - start(index);
     samples.push_back({buffer.param, buffer.type, std::vector<char>(bytes)});
@@ -111,8 +129,8 @@ std::vector<Shadow::Sample> Shadow::part(size_t index, CUstream stream) const {
 }
 
 std::optional<std::string>
-findDisagreement(const std::vector<Shadow::Sample> &expected,
-                 const std::vector<Shadow::Sample> &found) {
+findDisagreement(std::span<const Shadow::Sample> expected,
+                 std::span<const Shadow::Sample> found) {
   for (size_t i = 0; i < expected.size(); ++i)
     if (auto mismatch =
             findMismatch(expected[i].type, expected[i].bytes, found[i].bytes))

@@ -6,6 +6,8 @@
 #include "runtime/call/Frame.h"
 #include "runtime/cuda/Resources.h"
 
+#include <functional>
+
 namespace tilewright::rt {
 
 class Shadow {
@@ -17,6 +19,8 @@ public:
     const Param *param;
     DType type;
     std::vector<char> bytes;
+    /// Where the view was before it got its stand-in.
+    const void *origin = nullptr;
   };
 
   /// Points those views of `frame` at new device memory, with the same strides
@@ -34,10 +38,13 @@ public:
   /// evenly spread windows that include both ends.
   std::vector<Sample> sample(CUstream stream) const;
 
-  /// How many parts hold what `sample` may miss; zero if it misses nothing.
-  size_t numParts() const;
-  /// Waits for the stream, and reads that share of each stand-in.
-  std::vector<Sample> part(size_t index, CUstream stream) const;
+  /// Where what `found` writes differs from what `expected` does, by more than
+  /// rounding. Each queues its work on `stream`, and may be run many times.
+  std::optional<std::string> compare(CUstream stream,
+                                     const std::function<void()> &expected,
+                                     const std::function<void()> &found) const;
+  /// Whether `sample` reads every element.
+  bool isSmall() const;
 
 private:
   struct Buffer {
@@ -48,14 +55,19 @@ private:
     /// Zero if the kernel does not read it.
     CUdeviceptr original;
     size_t bytes;
+    const void *origin;
   };
+
+  size_t largest() const;
+  /// Waits for the stream, and reads one of `count` shares of each stand-in.
+  std::vector<Sample> part(size_t index, size_t count, CUstream stream) const;
   std::vector<Buffer> buffers;
 };
 
 /// Where `found` differs from `expected` by more than rounding; else nothing.
 std::optional<std::string>
-findDisagreement(const std::vector<Shadow::Sample> &expected,
-                 const std::vector<Shadow::Sample> &found);
+findDisagreement(std::span<const Shadow::Sample> expected,
+                 std::span<const Shadow::Sample> found);
 
 } // namespace tilewright::rt
 

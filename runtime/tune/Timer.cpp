@@ -10,8 +10,6 @@ namespace tilewright::rt {
 namespace {
 
 constexpr int kRunsInGraph = 100;
-/// Above this, the few microseconds of a launch no longer hide differences.
-constexpr double kTinyMicroseconds = 30;
 
 struct Interval {
   OwnedEvent start = makeEvent();
@@ -42,24 +40,6 @@ Timer::Timer(const Gpu &gpu, CUstream stream, Method method)
     : stream(stream), method(method), flushBytes(4 * gpu.l2Bytes) {
   if (method == Method::Cold)
     flush = allocateOnDevice(flushBytes);
-}
-
-Timer::Method Timer::suggest(const Gpu &gpu, CUstream stream, size_t bytes,
-                             const Job &job) {
-  if (bytes > gpu.l2Bytes / 4)
-    return Method::Cold;
-  // The fastest of a few, since a single run also counts the host's delays.
-  Interval intervals[4];
-  for (const Interval &interval : intervals)
-    interval.record(stream, job);
-  synchronize(stream);
-  return std::ranges::any_of(intervals,
-                             [](const Interval &interval) {
-                               return interval.microseconds() <
-                                      kTinyMicroseconds;
-                             })
-             ? Method::Graph
-             : Method::Cold;
 }
 
 OwnedGraph Timer::capture(const Job &job) const {

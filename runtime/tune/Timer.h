@@ -22,10 +22,6 @@ public:
 
   Timer(const Gpu &gpu, CUstream stream, Method method);
 
-  /// The method that suits a job that touches `bytes`. It runs the job.
-  static Method suggest(const Gpu &gpu, CUstream stream, size_t bytes,
-                        const Job &job);
-
   /// Returns the job's number. `prepare`, if given, is queued untimed before
   /// each sample.
   size_t add(Job job, Job prepare = nullptr);
@@ -33,6 +29,7 @@ public:
   /// Takes `rounds` more samples of each of these jobs, interleaved so that a
   /// drifting clock favours none.
   void sample(const std::vector<size_t> &numbers, int rounds);
+  void forget(size_t number) { subjects[number].samples.clear(); }
 
   /// Microseconds for one run.
   double median(size_t number) const;

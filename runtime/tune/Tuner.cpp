@@ -1,4 +1,10 @@
 //===- Tuner.cpp - Finding a kernel's best config -------------------------===//
+//
+// The search times the compiler's guesses, and then, stage by stage, the
+// untried neighbours of the fastest so far. It ends when there are none, or
+// time is up.
+//
+//===----------------------------------------------------------------------===//
 
 #include "runtime/tune/Tuner.h"
 
@@ -6,39 +12,40 @@
 #include "runtime/cuda/Kernel.h"
 #include "runtime/support/Counters.h"
 #include "runtime/support/Parallel.h"
+#include "runtime/tune/Mode.h"
+#include "runtime/tune/Session.h"
 #include "runtime/tune/Shadow.h"
 #include "runtime/tune/Timer.h"
 
 #include <algorithm>
+#include <chrono>
+#include <deque>
 
 namespace tilewright::rt {
 
 namespace {
 
-constexpr int kFirstRounds = 3;
-/// The fastest few, if they are near the best, meet the default in a final.
+constexpr int kMostStages = 5;
+/// The fastest few, if they are near the best, meet in a final.
 constexpr size_t kFinalists = 4;
 constexpr double kFinalistSlack = 1.1;
-constexpr double kFinalMicroseconds = 200e3;
 /// The least gain that unseats the default, however steady the timings.
 constexpr double kMinGain = 0.005;
 
-size_t bytesTouched(const Frame &frame) {
-  size_t bytes = 0;
-  for (size_t i = 0; i < frame.op.params.size(); ++i)
-    if (frame.views[i].present())
-      bytes += frame.views[i].span().bytes();
-  return bytes;
+/// Short work is noisier, so it gets more samples.
+int roundsFor(double microseconds, double budget, int least, int most) {
+  return int(
+      std::clamp(budget / (microseconds + 1), double(least), double(most)));
 }
 
 class Tuner {
 public:
-  Tuner(const Run &run, const TuningCase &subject, const Frame &original)
-      : run(run), subject(subject), module(run.op.module()),
+  Tuner(const Run &run, const TuningCase &subject, const Frame &original,
+        const KernelTable::Entry &entry)
+      : run(run), subject(subject), entry(entry), module(run.op.module()),
         frame(original.op) {
     frame.assign(original);
-    for (Config &config : module.source().candidates(subject.variant))
-      candidates.push_back({std::move(config)});
+    propose(module.source().candidates(subject.variant));
     if (candidates.empty())
       fail(ErrorKind::Resources, "no config of ", frame.op.name,
            " fits the GPU");
@@ -48,33 +55,38 @@ public:
     report(TW_PROGRESS_START, candidates[0], "");
     if (candidates.size() == 1)
       return finish(candidates[0], "it is the only candidate");
-
     // The inputs may still be in the making.
     synchronize(run.stream());
     stream = makeStream();
     errorWord = allocateOnDevice(sizeof(uint32_t));
     shadow.emplace(frame, Shadow::Of::Written);
-    loadAll();
-    checkAll();
-    Candidate *best = &timeAll();
+    timer.emplace(run.context->gpu(), stream.get(), Timer::Method::Cold);
+
+    search();
     // Reading every candidate's large outputs would take longer than timing
     // them, so only the one that would be used is compared in full.
-    if (best != alive[0]) {
-      if (std::optional<std::string> difference = compareInFull(*best)) {
-        drop(*best, *difference);
-        best = alive[0];
-      }
+    Candidate *best = &chooseWinner();
+    for (; best != reference; best = &chooseWinner()) {
+      std::optional<std::string> difference = compareInFull(*best);
+      if (!difference)
+        break;
+      drop(*best, *difference);
     }
     count(Counter::Tunings);
     finish(*best, "");
   }
 
 private:
+  using Clock = std::chrono::steady_clock;
+
   struct Candidate {
     Config config;
     /// Null once it is dropped.
     std::unique_ptr<Kernel> kernel;
     std::optional<Error> failure;
+    /// It writes other scratch than the default does, which may not matter.
+    bool differsInScratch = false;
+    size_t job = 0;
     double microseconds = 0;
   };
 
@@ -104,130 +116,175 @@ private:
 
   void drop(Candidate &candidate, const std::string &reason) {
     candidate.kernel.reset();
+    std::erase(alive, &candidate);
     report(TW_PROGRESS_DROPPED, candidate, reason);
   }
 
-  void loadAll() {
-    parallelFor(candidates.size(), [&](size_t index) {
-      Candidate &candidate = candidates[index];
+  void propose(const std::vector<Config> &configs) {
+    for (const Config &config : configs)
+      if (!std::ranges::count(candidates, config, &Candidate::config))
+        candidates.push_back({config});
+  }
+
+  bool isLate() const {
+    return std::chrono::duration<double>(Clock::now() - start).count() >
+           seconds;
+  }
+
+  void search() {
+    size_t next = 0;
+    for (int stage = 1; next < candidates.size(); ++stage) {
+      load(next);
+      for (; next < candidates.size(); ++next) {
+        Candidate &candidate = candidates[next];
+        std::optional<std::string> fault = reference && isLate()
+                                               ? "the time for tuning is up"
+                                               : check(candidate);
+        fault ? drop(candidate, *fault) : time(candidate);
+      }
+      if (!reference)
+        throw candidates[0].failure.value_or(
+            Error(ErrorKind::Resources,
+                  cat("no config of ", frame.op.name, " can run")));
+      if (stage < kMostStages && !isLate())
+        propose(
+            module.source().neighbours(subject.variant, fastest(1)[0]->config));
+    }
+  }
+
+  void load(size_t first) {
+    parallelFor(candidates.size() - first, [&](size_t index) {
+      Candidate &candidate = candidates[first + index];
       ContextScope scope(*run.context);
       try {
         candidate.kernel = module.load(*run.context, variantOf(candidate));
       } catch (const Error &error) {
-        if (error.kind() == ErrorKind::OutOfMemory)
+        if (error.kind() == ErrorKind::OutOfMemory ||
+            error.kind() == ErrorKind::Internal)
           throw;
         candidate.failure = error;
       }
     });
   }
 
-  void launch(const Kernel &kernel) {
-    setTunables(frame, kernel.config());
+  void launch(const Candidate &candidate) {
+    setTunables(frame, candidate.kernel->config());
     if (Grid grid(frame); !grid.empty())
-      kernel.launch(frame, grid, stream.get(), devicePointer(errorWord.get()));
+      candidate.kernel->launch(frame, grid, stream.get(),
+                               devicePointer(errorWord.get()));
   }
 
-  /// The first candidate that runs, normally the default, is the reference.
-  void checkAll() {
-    std::vector<Shadow::Sample> expected;
-    for (Candidate &candidate : candidates) {
-      if (candidate.failure) {
-        drop(candidate, candidate.failure->what());
-        continue;
-      }
-      const Kernel &kernel = *candidate.kernel;
-      setTunables(frame, kernel.config());
-      if (!kernel.canLaunch(Grid(frame))) {
-        drop(candidate, "its grid is too large");
-        continue;
-      }
-      // Some math functions use local memory, so a spill is what goes beyond.
-      if (!alive.empty() &&
-          kernel.localBytes() > alive[0]->kernel->localBytes()) {
-        drop(candidate, cat("it spills ", kernel.localBytes(), " bytes"));
-        continue;
-      }
-      shadow->reset(stream.get());
-      try {
-        launch(kernel);
-      } catch (const Error &error) {
-        if (error.kind() == ErrorKind::OutOfMemory)
-          throw;
-        candidate.failure = error;
-        drop(candidate, error.what());
-        continue;
-      }
-      std::vector<Shadow::Sample> found = shadow->sample(stream.get());
-      if (alive.empty()) {
-        expected = std::move(found);
-      } else if (auto difference = findDisagreement(expected, found)) {
-        drop(candidate, *difference);
-        continue;
-      }
-      alive.push_back(&candidate);
+  /// Why the candidate is no use, if it is not. The first that runs, normally
+  /// the default, is the reference.
+  std::optional<std::string> check(Candidate &candidate) {
+    if (candidate.failure)
+      return candidate.failure->what();
+    const Kernel &kernel = *candidate.kernel;
+    setTunables(frame, kernel.config());
+    if (!kernel.canLaunch(Grid(frame)))
+      return "its grid is too large";
+    // Some math functions use local memory, so a spill is what goes beyond.
+    if (reference && kernel.localBytes() > reference->kernel->localBytes())
+      return cat("it spills ", kernel.localBytes(), " bytes");
+    shadow->reset(stream.get());
+    try {
+      launch(candidate);
+    } catch (const Error &error) {
+      if (error.kind() == ErrorKind::OutOfMemory)
+        throw;
+      candidate.failure = error;
+      return error.what();
     }
-    if (alive.empty())
-      throw candidates[0].failure.value_or(
-          Error(ErrorKind::Resources,
-                cat("no config of ", frame.op.name, " can run")));
-  }
-
-  std::optional<std::string> compareInFull(const Candidate &candidate) {
-    for (size_t index = 0; index < shadow->numParts(); ++index) {
-      auto partOf = [&](const Candidate &each) {
-        shadow->reset(stream.get());
-        launch(*each.kernel);
-        return shadow->part(index, stream.get());
-      };
-      if (auto difference =
-              findDisagreement(partOf(*alive[0]), partOf(candidate)))
+    std::vector<Shadow::Sample> found = shadow->sample(stream.get());
+    if (!reference) {
+      reference = &candidate;
+      expected = std::move(found);
+      return std::nullopt;
+    }
+    for (size_t i = 0; i < found.size(); ++i) {
+      std::optional<std::string> difference =
+          findDisagreement({&expected[i], 1}, {&found[i], 1});
+      if (difference && !isScratch(found[i]))
         return difference;
+      candidate.differsInScratch |= difference.has_value();
     }
     return std::nullopt;
   }
 
-  Candidate &timeAll() {
-    const Gpu &gpu = run.context->gpu();
-    auto job = [this](const Candidate *candidate) -> Timer::Job {
-      return [this, candidate] { launch(*candidate->kernel); };
-    };
+  /// Only a call that is made for tuning can be run again to judge its results.
+  bool isScratch(const Shadow::Sample &sample) const {
+    return run.session && run.session->isScratch(sample.origin);
+  }
+
+  std::optional<std::string> compareInFull(const Candidate &candidate) {
+    std::optional<std::string> difference;
+    if (!candidate.differsInScratch && !shadow->isSmall())
+      difference = shadow->compare(
+          stream.get(), [&] { launch(*reference); },
+          [&] { launch(candidate); });
+    if (candidate.differsInScratch ||
+        (difference &&
+         std::ranges::any_of(expected, [&](const Shadow::Sample &sample) {
+           return isScratch(sample);
+         })))
+      return run.session->compareResults(run, entry, *reference->kernel,
+                                         *candidate.kernel);
+    return difference;
+  }
+
+  void time(Candidate &candidate) {
     Timer::Job prepare;
     if (shadow->feedsBack())
       prepare = [this] { shadow->reset(stream.get()); };
-    Timer timer(
-        gpu, stream.get(),
-        Timer::suggest(gpu, stream.get(), bytesTouched(frame), job(alive[0])));
+    candidate.job =
+        timer->add([this, &candidate] { launch(candidate); }, prepare);
+    timer->sample({candidate.job}, 1);
+    timer->sample({candidate.job},
+                  roundsFor(timer->median(candidate.job), 500, 2, 12));
+    candidate.microseconds = timer->median(candidate.job);
+    alive.push_back(&candidate);
+    report(TW_PROGRESS_TIMED, candidate, "");
+  }
 
-    std::vector<size_t> finalists;
-    for (Candidate *candidate : alive) {
-      size_t number = timer.add(job(candidate), prepare);
-      timer.sample({number}, kFirstRounds);
-      candidate->microseconds = timer.median(number);
-      report(TW_PROGRESS_TIMED, *candidate, "");
-      finalists.push_back(number);
-    }
-
-    auto time = [&](size_t number) { return timer.median(number); };
-    std::ranges::sort(finalists, std::less(), time);
-    double fastest = time(finalists[0]);
-    finalists.resize(std::min(finalists.size(), kFinalists));
-    std::erase_if(finalists, [&](size_t number) {
-      return number == 0 || time(number) > kFinalistSlack * fastest;
+  std::vector<Candidate *> fastest(size_t most) const {
+    std::vector<Candidate *> ranked = alive;
+    std::ranges::sort(ranked, std::less(), [](const Candidate *each) {
+      return std::pair(each->microseconds, each->job);
     });
-    finalists.insert(finalists.begin(), 0);
-    if (finalists.size() > 1) {
-      double round = static_cast<double>(finalists.size()) * (fastest + 1);
-      timer.sample(finalists,
-                   int(std::clamp(kFinalMicroseconds / round, 4.0, 24.0)));
-    }
+    ranked.resize(std::min(ranked.size(), most));
+    return ranked;
+  }
 
-    size_t best = *std::ranges::min_element(finalists, std::less(), time);
+  /// Times them afresh, in turns. The samples that picked them favour the
+  /// lucky.
+  void race(const std::vector<Candidate *> &rivals) {
+    std::vector<size_t> jobs;
+    for (const Candidate *rival : rivals)
+      timer->forget(jobs.emplace_back(rival->job));
+    timer->sample(jobs, roundsFor(rivals[0]->microseconds * double(jobs.size()),
+                                  100e3, 4, 32));
+    for (Candidate *rival : rivals)
+      rival->microseconds = timer->median(rival->job);
+  }
+
+  Candidate &chooseWinner() {
+    std::vector<Candidate *> finalists = fastest(kFinalists);
+    double limit = kFinalistSlack * finalists[0]->microseconds;
+    std::erase_if(finalists, [&](const Candidate *each) {
+      return each == reference || each->microseconds > limit;
+    });
+    if (finalists.empty())
+      return *reference;
+    if (finalists.size() > 1)
+      race(finalists);
+    Candidate *best =
+        *std::ranges::min_element(finalists, {}, &Candidate::microseconds);
+    race({reference, best});
     double noise =
-        std::max(kMinGain * time(0), timer.spread(0) + timer.spread(best));
-    if (time(0) - time(best) <= noise)
-      best = 0;
-    alive[best]->microseconds = time(best);
-    return *alive[best];
+        std::max(kMinGain * reference->microseconds,
+                 timer->spread(reference->job) + timer->spread(best->job));
+    return reference->microseconds - best->microseconds > noise ? *best
+                                                                : *reference;
   }
 
   void finish(Candidate &best, const std::string &detail) {
@@ -238,19 +295,27 @@ private:
 
   const Run &run;
   const TuningCase &subject;
+  const KernelTable::Entry &entry;
   Module &module;
   Frame frame;
-  std::vector<Candidate> candidates;
+  Clock::time_point start = Clock::now();
+  double seconds = tuningSeconds();
+  std::deque<Candidate> candidates;
+  /// Those that were timed and not dropped.
   std::vector<Candidate *> alive;
+  Candidate *reference = nullptr;
+  std::vector<Shadow::Sample> expected;
   int32_t done = 0;
   OwnedStream stream;
   DeviceMemory errorWord;
   std::optional<Shadow> shadow;
+  std::optional<Timer> timer;
 };
 
 } // namespace
 
-bool tuneKernel(const Run &run, const TuningCase &subject, const Frame &frame) {
+bool tuneKernel(const Run &run, const TuningCase &subject, const Frame &frame,
+                const KernelTable::Entry &entry) {
   if (isCapturing(run.stream()))
     return false;
   // One at a time, or each would time the other's kernels too. An ordinary
@@ -267,7 +332,7 @@ bool tuneKernel(const Run &run, const TuningCase &subject, const Frame &frame) {
 
   RelaxedCapture relaxed;
   try {
-    Tuner(run, subject, frame).tune();
+    Tuner(run, subject, frame, entry).tune();
   } catch (const Error &error) {
     // If no candidate fits, the default still may, with a smaller cluster.
     if (error.kind() != ErrorKind::OutOfMemory &&

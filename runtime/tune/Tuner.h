@@ -12,7 +12,8 @@ namespace tilewright::rt {
 ///
 /// False if it did not try, and a later call should: the stream is being
 /// captured or, on first use, another thread is tuning.
-bool tuneKernel(const Run &run, const TuningCase &subject, const Frame &frame);
+bool tuneKernel(const Run &run, const TuningCase &subject, const Frame &frame,
+                const KernelTable::Entry &entry);
 
 /// Tells the caller that `op` keeps its default config, and why.
 void reportUntuned(const tw_call_options &options, const OpPlan &op,

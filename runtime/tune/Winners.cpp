@@ -10,10 +10,25 @@
 namespace tilewright::rt {
 
 std::string TuningCase::key() const {
-  return cat(variantKey(variant), " [", join(buckets), "] ", gpu);
+  // The GPU's name stands for the rest of the target.
+  Variant coarse = variant;
+  coarse.target = {findArchitecture(variant.target.arch->family)};
+  return cat(variantKey(coarse), " [", join(buckets), "] ", gpu);
 }
 
 std::optional<Config> Winners::find(const TuningCase &subject) {
+  if (std::optional<Config> config = findExactly(subject))
+    return config;
+  // Release 0.1 stored every winner under its whole buckets.
+  TuningCase wider = subject;
+  const OpPlan &op = plan.ops[subject.variant.op];
+  for (size_t i = 0; i < op.sizes.size(); ++i)
+    wider.variant.facts.sizes[i] =
+        widened(op.sizes[i], subject.variant.facts.sizes[i]);
+  return wider.variant == subject.variant ? std::nullopt : findExactly(wider);
+}
+
+std::optional<Config> Winners::findExactly(const TuningCase &subject) {
   std::string key = subject.key();
   std::lock_guard lock(mutex);
   if (auto found = known.find(key); found != known.end())

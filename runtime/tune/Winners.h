@@ -50,6 +50,8 @@ public:
   uint32_t epoch() const { return changes.load(std::memory_order_acquire); }
 
 private:
+  std::optional<Config> findExactly(const TuningCase &subject);
+
   const Plan &plan;
   std::string fingerprint;
   mutable std::mutex mutex;

@@ -2,6 +2,7 @@
 
 #include "aot/Build.h"
 #include "aot/Variants.h"
+#include "runtime/cuda/Gpu.h"
 #include "runtime/support/Files.h"
 #include "test/runtime/Fixture.h"
 
@@ -12,12 +13,14 @@ namespace {
 class Bundles : public RuntimeTest {
 protected:
   Bundle build(aot::Choices choices = {{"T", {"f32"}}},
-               std::vector<std::string> archs = {"sm_90"}) {
+               const std::vector<std::string> &archs = {"sm_90"}) {
+    std::vector<Target> targets(archs.size());
+    std::ranges::transform(archs, targets.begin(), parseTarget);
     return aot::buildBundle(
         {"sample",
          {module.get()->module},
          {},
-         std::move(archs),
+         targets,
          std::move(choices),
          tuningFiles},
         [&](const std::string &warning) { warnings.push_back(warning); });
@@ -111,7 +114,7 @@ TEST_F(Bundles, PreferTheNewestArchitectureThatRuns) {
        {std::pair(0, "sm_90a"), {1, "sm_80"}, {2, "sm_80"}}) {
     in.device = device;
     op({in, 1, {}, in});
-    EXPECT_EQ(launched(bundle).arch, arch);
+    EXPECT_EQ(launched(bundle).target.arch->name, arch);
   }
 }
 
@@ -175,11 +178,12 @@ TEST_F(Bundles, KeepThePlanExactly) {
 
 TEST_F(Bundles, DenseVariantsAreThoseOfARealCall) {
   scale()({in, 1, onGpu(x.data(), {400}), out});
-  EXPECT_EQ(aot::denseVariants(scale("B=5,D=400").get()->op, "sm_90a"),
-            source->compiled);
+  EXPECT_EQ(
+      aot::denseVariants(scale("B=5,D=400").get()->op, parseTarget("sm_90a")),
+      source->compiled);
 
-  std::vector<Variant> variants =
-      aot::denseVariants(module.op("twice", "D=6").get()->op, "sm_80");
+  std::vector<Variant> variants = aot::denseVariants(
+      module.op("twice", "D=6").get()->op, parseTarget("sm_80"));
   ASSERT_EQ(variants.size(), 1U);
   EXPECT_EQ(variants[0].facts.sizes[0], SizeFacts());
   EXPECT_EQ(variants[0].facts.sizes[1], (SizeFacts{5, 7, 2}));

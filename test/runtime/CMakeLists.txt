@@ -3,9 +3,9 @@ add_library(tilewright_mock_driver SHARED MockDriver.cpp)
 target_link_libraries(tilewright_mock_driver PRIVATE TilewrightRuntimeHeaders)
 
 tilewright_add_gtest(RuntimeTests
-  SOURCES BundleTest.cpp CacheTest.cpp CallTest.cpp Fixture.cpp LaunchTest.cpp
-          PersistentTest.cpp ThreadTest.cpp TunerTest.cpp ViewTest.cpp
-          $<TARGET_OBJECTS:TilewrightAot>
+  SOURCES AlternativesTest.cpp BundleTest.cpp CacheTest.cpp CallTest.cpp
+          Fixture.cpp LaunchTest.cpp PersistentTest.cpp ThreadTest.cpp
+          TunerTest.cpp ViewTest.cpp $<TARGET_OBJECTS:TilewrightAot>
   LINK tilewright_rt_static tilewright_mock_driver TilewrightRuntimeHeaders)
 target_precompile_headers(RuntimeTests PRIVATE <gmock/gmock.h> <filesystem>)
 

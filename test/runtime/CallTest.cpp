@@ -199,6 +199,11 @@ TEST_F(Call, BucketsSizes) {
   EXPECT_EQ(sizes(3, 8192, TW_F16)[1], (SizeFacts{8192, 8192, 8}));
   EXPECT_EQ(sizes(3, 8191)[1], (SizeFacts{4097, 8191, 1}));
   EXPECT_EQ(sizes(3, 4098)[1], (SizeFacts{4097, 8191, 2}));
+  EXPECT_EQ(sizes(3, 768)[1], (SizeFacts{768, 768, 4}));
+  EXPECT_EQ(sizes(3, 1152)[1], (SizeFacts{1152, 1152, 4}));
+  // Padding wastes little here, and the next is no multiple of 128.
+  EXPECT_EQ(sizes(3, 1920)[1], (SizeFacts{1025, 2047, 4}));
+  EXPECT_EQ(sizes(3, 320)[1], (SizeFacts{257, 511, 4}));
   EXPECT_EQ(sizes(3, 0)[1], (SizeFacts{0, 0, 4}));
   EXPECT_EQ(sizes(3, 1 << 20)[1], (SizeFacts{1 << 20, 1 << 20, 4}));
   EXPECT_EQ(sizes(3, 1 << 21)[1], (SizeFacts{(1 << 20) + 1, kMaxSize, 4}));

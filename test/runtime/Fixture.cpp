@@ -240,6 +240,7 @@ RuntimeTest::RuntimeTest() : folder(makeFolder()), module(load()) {
   ::setenv("TILEWRIGHT_CACHE_DIR", path("cache").c_str(), 1);
   ::unsetenv("TILEWRIGHT_CACHE_MIB");
   ::unsetenv("TILEWRIGHT_ARCH");
+  ::unsetenv("TILEWRIGHT_TUNING_SECONDS");
   tw_set_tuning(TW_TUNING_EXPLICIT);
   mock::state().memoryLimit = SIZE_MAX;
   mock::state().ignoreLaunches = false;

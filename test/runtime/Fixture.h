@@ -45,9 +45,14 @@ public:
   const Plan &plan() const override { return ops; }
   const std::string &fingerprint() const override { return id; }
   std::vector<Config> candidates(const Variant &variant) const override;
+  std::vector<Config> neighbours(const Variant &,
+                                 const Config &centre) const override {
+    return near ? near(centre) : std::vector<Config>();
+  }
   KernelCode code(const Variant &variant) const override;
   void runOnHost(const HostLaunch &launch) const override;
 
+  std::function<std::vector<Config>(const Config &)> near;
   /// May change the code, or throw.
   std::function<void(const Variant &, KernelCode &)> edit;
   /// If false, `runOnHost` only records, so tensors need no memory.

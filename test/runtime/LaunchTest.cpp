@@ -105,7 +105,8 @@ TEST_F(Launch, SetsLaunchAttributes) {
 
 TEST_F(Launch, ADefaultClusterShrinksToWhatFits) {
   source->edit = [](const Variant &variant, KernelCode &code) {
-    code.config.cluster = variant.config.cluster ? variant.config.cluster : 16;
+    code.config.cluster = variant.config.cluster ? variant.config.cluster
+                                                 : variant.target.maxCluster;
   };
   mock::state().largestCluster = 4;
   scale()({in, 2, {}, out});
@@ -114,6 +115,58 @@ TEST_F(Launch, ADefaultClusterShrinksToWhatFits) {
   EXPECT_THAT(failure(TW_ERROR_RESOURCES,
                       [&] { scale("cluster=8")({in, 1, {}, out}); }),
               HasSubstr("no room for one cluster"));
+}
+
+TEST_F(Launch, AStreamOfAGreenContextGetsAClusterThatFitsIt) {
+  source->edit = [](const Variant &variant, KernelCode &code) {
+    code.config.cluster = variant.target.maxCluster;
+  };
+  tw::Op op = scale();
+  CUstream green = mock::makeGreenStream(8);
+  // Twice, since a call that is remembered must not follow to another stream.
+  for (CUstream stream : {CUstream(), CUstream(), green, green, CUstream()}) {
+    tw::CallOptions options;
+    options.stream = stream;
+    op({in, 2, {}, out}, options);
+    EXPECT_EQ(launches.back().cluster, stream ? 8U : 16U);
+  }
+}
+
+TEST_F(Launch, TakesItsLimitsFromTheDevice) {
+  auto targetOn = [&](std::string_view name) {
+    int device = mock::ordinalOf(name);
+    scale()({onGpu(x.data(), {1, 4}, device),
+             1,
+             {},
+             onGpu(y.data(), {1, 4}, device)});
+    const Target &target = source->compiled.back().target;
+    return cat(target.arch->name, " ", target.sharedBytes >> 10, " ",
+               target.maxCluster);
+  };
+  EXPECT_EQ(targetOn("A100"), "sm_80 163 1");
+  EXPECT_EQ(targetOn("A10"), "sm_86 99 1");
+  EXPECT_EQ(targetOn("B300"), "sm_103 227 16");
+  EXPECT_EQ(targetOn("RTX5090"), "sm_120 99 8");
+  EXPECT_EQ(targetOn("future"), "sm_121 96 8");
+}
+
+TEST_F(Launch, ScratchNeedsNoMemoryPool) {
+  int device = mock::ordinalOf("H100-virtual");
+  module.op("twice")(
+      {onGpu(x.data(), {2, 4}, device), 3, 2, onGpu(y.data(), {2, 4}, device)});
+  EXPECT_EQ(y[7], 9 * x[7]);
+  EXPECT_EQ(mock::state().memoryInUse, 0U);
+}
+
+TEST_F(Launch, AFaultInTheCompilerIsNotTriedAgain) {
+  int tries = 0;
+  source->edit = [&](const Variant &, KernelCode &) {
+    ++tries;
+    throw Error(ErrorKind::Internal, "a fault");
+  };
+  EXPECT_THAT(failure(TW_ERROR_INTERNAL, [&] { scale()({in, 1, {}, out}); }),
+              HasSubstr("a fault"));
+  EXPECT_EQ(tries, 1);
 }
 
 TEST_F(Launch, RefusesMoreParametersThanPtxAllows) {
@@ -145,15 +198,15 @@ TEST_F(Launch, PicksTheArchitectureOfEachDevice) {
              {},
              onGpu(y.data(), {6, 4}, device)});
     EXPECT_EQ(launches.back().device, device);
-    return source->compiled.back().arch;
+    return source->compiled.back().target.arch->name;
   };
   EXPECT_EQ(archOf(0), "sm_90a");
   EXPECT_EQ(archOf(1), "sm_80");
-  EXPECT_EQ(archOf(2), "sm_90");
+  EXPECT_EQ(archOf(2), "sm_100");
   EXPECT_THAT(failure(TW_ERROR_UNSUPPORTED, [&] { archOf(3); }),
               HasSubstr("compute capability 7.5"));
-  EXPECT_THAT(failure(TW_ERROR_ARGUMENT, [&] { archOf(4); }),
-              HasSubstr("no CUDA device 4"));
+  EXPECT_THAT(failure(TW_ERROR_ARGUMENT, [&] { archOf(99); }),
+              HasSubstr("no CUDA device 99"));
 }
 
 TEST_F(Launch, UsesTheCallersContextAndLeavesItCurrent) {

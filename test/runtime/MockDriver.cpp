@@ -2,6 +2,7 @@
 
 #include "test/runtime/MockDriver.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -14,6 +15,8 @@ using namespace tilewright::mock;
 struct CUctx_st {
   int device;
   unsigned long long id;
+  /// Of a green context, else zero.
+  unsigned multiprocessors = 0;
 };
 
 struct CUfunc_st {
@@ -36,6 +39,7 @@ struct CUgraphExec_st : CUgraph_st {};
 struct CUstream_st {
   CUgraph capture = nullptr;
   bool strict = false;
+  CUcontext green = nullptr;
 };
 
 struct CUevent_st {
@@ -44,8 +48,30 @@ struct CUevent_st {
 
 namespace {
 
-constexpr int kCapabilities[] = {90, 80, 100, 75};
-constexpr int kNumDevices = std::size(kCapabilities);
+constexpr int kNumDevices = std::size(kDevices);
+
+const Device &profile(int ordinal) {
+  static const char *first = std::getenv("MOCK_GPU");
+  return kDevices[ordinal == 0 && first ? ordinalOf(first) : ordinal];
+}
+
+unsigned largestCluster(CUcontext context) {
+  return std::min(
+      {profile(context->device).largestCluster, state().largestCluster,
+       context->multiprocessors ? std::min(context->multiprocessors, 8U)
+                                : 16U});
+}
+
+/// PTX runs on later GPUs too, unless its target ends in "a".
+bool runsOn(const std::string &ptx, const Device &device) {
+  size_t at = ptx.find(".target sm_");
+  if (at == std::string::npos)
+    return true;
+  char *end = nullptr;
+  long target = std::strtol(&ptx[at + std::strlen(".target sm_")], &end, 10);
+  return *end == 'a' ? device.capability == target
+                     : device.capability >= target;
+}
 
 thread_local std::vector<CUcontext> contexts;
 thread_local CUstreamCaptureMode captureMode = CU_STREAM_CAPTURE_MODE_GLOBAL;
@@ -55,6 +81,11 @@ std::mutex allocationMutex;
 std::map<CUdeviceptr, size_t> allocations;
 
 CUcontext current() { return contexts.empty() ? nullptr : contexts.back(); }
+/// The legacy and the per-thread stream have small numbers as their handles.
+CUcontext greenOf(CUstream stream) {
+  return stream > CU_STREAM_PER_THREAD && stream->green ? stream->green
+                                                        : current();
+}
 void *host(CUdeviceptr address) { return reinterpret_cast<void *>(address); }
 
 /// The status of a call that needs a context and is unsafe under capture.
@@ -128,6 +159,19 @@ CUcontext tilewright::mock::makeContext(int device) {
   return new CUctx_st{device, ++ids};
 }
 
+int tilewright::mock::ordinalOf(std::string_view name) {
+  const Device *found = std::ranges::find(kDevices, name, &Device::name);
+  if (found == std::end(kDevices))
+    std::abort();
+  return static_cast<int>(found - kDevices);
+}
+
+CUstream tilewright::mock::makeGreenStream(unsigned multiprocessors) {
+  CUcontext green = makeContext(0);
+  green->multiprocessors = multiprocessors;
+  return new CUstream_st{.green = green};
+}
+
 // cuda.h declares these with C linkage, and renames them to their versions.
 
 CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
@@ -147,26 +191,50 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) {
   return give(device, ordinal);
 }
 CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
-  std::snprintf(name, size, "Mock GPU %d", kCapabilities[device]);
+  std::snprintf(name, size, "Mock GPU %d", profile(device).capability);
   return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which,
                               CUdevice device) {
-  if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
-    return give(value, kCapabilities[device] / 10);
-  if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
-    return give(value, kCapabilities[device] % 10);
-  if (which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
-    return give(value, 132);
-  return give(value,
-              which == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE ? 1 << 20 : 227 << 10);
+  const Device &gpu = profile(device);
+  switch (which) {
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
+    return give(value, gpu.capability / 10);
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
+    return give(value, gpu.capability % 10);
+  case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
+    return give(value, gpu.multiprocessors);
+  case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+    return give(value, gpu.sharedKiB << 10);
+  case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED:
+    return give(value, gpu.hasMemoryPools);
+  case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE:
+    return give(value, 1 << 20);
+  default:
+    return CUDA_ERROR_INVALID_VALUE;
+  }
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
-  static CUcontext primary[] = {makeContext(0), makeContext(1), makeContext(2),
-                                makeContext(3)};
+  static const auto primary = [] {
+    std::array<CUcontext, kNumDevices> made;
+    for (int i = 0; i < kNumDevices; ++i)
+      made[i] = makeContext(i);
+    return made;
+  }();
   return give(context, primary[device]);
+}
+
+CUresult cuCtxGetDevResource(CUcontext context, CUdevResource *resource,
+                             CUdevResourceType) {
+  return give(&resource->sm.smCount,
+              context->multiprocessors
+                  ? context->multiprocessors
+                  : profile(context->device).multiprocessors);
+}
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
+  return give(context, greenOf(stream));
 }
 
 CUresult cuCtxGetCurrent(CUcontext *context) {
@@ -194,7 +262,7 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned,
     return result;
   std::string ptx = static_cast<const char *>(image);
   size_t at = ptx.find(".entry");
-  if (at == std::string::npos)
+  if (at == std::string::npos || !runsOn(ptx, profile(current()->device)))
     return CUDA_ERROR_INVALID_PTX;
   *module = new CUmod_st{{ptx, current()}};
   for (size_t end = ptx.find(')', at);
@@ -230,6 +298,8 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute which,
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which,
                             int value) {
+  if (value > profile(function->context->device).sharedKiB << 10)
+    return CUDA_ERROR_INVALID_VALUE;
   return which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
              ? give(&function->sharedLimit, value)
              : give(&function->clusterLimit, value ? 16 : 8);
@@ -239,7 +309,7 @@ CUresult cuOccupancyMaxActiveClusters(int *count, CUfunction function,
                                       const CUlaunchConfig *config) {
   return give(count,
               config->attrs[0].value.clusterDim.x <=
-                  std::min(function->clusterLimit, state().largestCluster));
+                  std::min(function->clusterLimit, largestCluster(current())));
 }
 
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *count, CUfunction,
@@ -256,7 +326,8 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType,
   if (reinterpret_cast<uintptr_t>(map) % 64 ||
       reinterpret_cast<uintptr_t>(address) % 16)
     return CUDA_ERROR_INVALID_VALUE;
-  *map = {{reinterpret_cast<uintptr_t>(address)}};
+  *map = {{reinterpret_cast<uintptr_t>(address), ~uint64_t(0)}};
+  state().lastTensorMap = map;
   return CUDA_SUCCESS;
 }
 
@@ -286,6 +357,8 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
       x % launch.cluster || launch.cluster > function->clusterLimit ||
       int(launch.sharedBytes) > function->sharedLimit)
     return CUDA_ERROR_INVALID_VALUE;
+  if (launch.cluster > largestCluster(greenOf(launch.stream)))
+    return CUDA_ERROR_INVALID_CLUSTER_SIZE;
   if (CUresult result =
           state().refusal ? state().refusal(launch) : CUDA_SUCCESS)
     return result;
@@ -314,7 +387,9 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr *device, void *address,
                                    unsigned) {
   return give(device, reinterpret_cast<CUdeviceptr>(address));
 }
-CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *) {
+CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *where) {
+  if (!profile(where->location.id).hasMemoryPools)
+    return CUDA_ERROR_NOT_SUPPORTED;
   return unsafeCall() ? unsafeCall()
                       : give(pool, reinterpret_cast<CUmemoryPool>(current()));
 }

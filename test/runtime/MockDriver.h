@@ -45,6 +45,8 @@ struct State {
   int version = CUDA_VERSION;
   /// The most blocks of one cluster that the GPU has room for.
   unsigned largestCluster = 16;
+  /// The one that was encoded last, which lives until its launch returns.
+  std::atomic<const CUtensorMap *> lastTensorMap = nullptr;
   size_t memoryLimit = SIZE_MAX;
   std::atomic<size_t> memoryInUse = 0;
   std::atomic<int> modulesLoaded = 0;
@@ -54,8 +56,38 @@ struct State {
 
 State &state();
 
-/// Devices 0 to 3 have compute capability 9.0, 8.0, 10.0 and 7.5.
+struct Device {
+  const char *name;
+  /// As 86 for 8.6.
+  int capability;
+  int sharedKiB;
+  int multiprocessors;
+  unsigned largestCluster;
+  bool hasMemoryPools = true;
+};
+
+/// By ordinal. If MOCK_GPU holds one of these names, device 0 is that one.
+inline constexpr Device kDevices[] = {
+    {"H100", 90, 227, 132, 16},
+    {"A100", 80, 163, 108, 1},
+    {"B200", 100, 227, 148, 16},
+    {"T4", 75, 64, 40, 1},
+    {"A10", 86, 99, 72, 1},
+    {"Orin", 87, 163, 16, 1},
+    {"L4", 89, 99, 58, 1},
+    {"B300", 103, 227, 148, 16},
+    {"RTX5090", 120, 99, 170, 8},
+    {"GB10", 121, 99, 48, 8},
+    {"future", 140, 96, 200, 4},
+    {"H100-slice", 90, 227, 16, 2},
+    {"H100-virtual", 90, 227, 132, 16, false}};
+
+int ordinalOf(std::string_view name);
+
 CUcontext makeContext(int device);
+
+/// A stream of a green context that has so many of device 0's multiprocessors.
+CUstream makeGreenStream(unsigned multiprocessors);
 
 } // namespace tilewright::mock
 

@@ -106,6 +106,27 @@ TEST_F(Persistent, EncodesTensorMapsForEachCall) {
   EXPECT_EQ(source->compiled.size(), 1U);
 }
 
+TEST_F(Persistent, MendsTheMapsOfSmallTensorsOnBlackwell) {
+  bool isSet = false;
+  mock::state().refusal = [&](const mock::Launch &) {
+    isSet = mock::state().lastTensorMap.load()->opaque[1] >> 21 & 1;
+    return CUDA_SUCCESS;
+  };
+  auto keepsBit85 = [&](std::string_view name, int64_t rows) {
+    int device = mock::ordinalOf(name);
+    scale()({onGpu(fakeAddress(1), {rows, 64}, device),
+             1,
+             {},
+             onGpu(fakeAddress(2), {rows, 64}, device)});
+    return isSet;
+  };
+  EXPECT_FALSE(keepsBit85("B200", 511));
+  EXPECT_FALSE(keepsBit85("RTX5090", 511));
+  EXPECT_TRUE(keepsBit85("B200", 512));
+  EXPECT_TRUE(keepsBit85("H100", 511));
+  EXPECT_TRUE(keepsBit85("future", 511));
+}
+
 TEST_F(Persistent, AViewIsMappableIfItsLinesAreWholeVectorsApart) {
   void *x = fakeAddress(1);
   EXPECT_TRUE(isMappable({x, {5, 8}}));

@@ -188,15 +188,67 @@ TEST_F(Tuning, FallsBackWhenMemoryIsShort) {
   EXPECT_EQ(configOf(op), kBest);
 }
 
-TEST_F(Tuning, ReplaysAGraphOnlyForTinyWork) {
+TEST_F(Tuning, TimesEvenTinyWorkOnAColdCache) {
   int replays = mock::state().graphLaunches;
-  cost = [](const Config &config) { return 1000.0 / config.warps; };
   scale().tune({in});
   EXPECT_EQ(mock::state().graphLaunches, replays);
-  cost = [](const Config &config) { return 10.0 / config.warps; };
-  options.retune = 1;
+  EXPECT_EQ(configOf(scale()), kBest);
+}
+
+TEST_F(Tuning, GoesOnFromTheFastest) {
+  source->near = [](Config config) {
+    config.warps = std::min(2 * config.warps, 32);
+    return std::vector{config};
+  };
+  cost = [](const Config &config) {
+    return 1000.0 / double(config.warps * config.tunables[0]);
+  };
+  scale().tune({in});
+  EXPECT_EQ(configOf(scale()), "ROWS=4,warps=32,cluster=1");
+  // The six guesses, and a neighbour at each of two stages.
+  EXPECT_EQ(source->compiled.size(), 8U);
+}
+
+TEST_F(Tuning, StopsWhenItsTimeIsUp) {
+  ::setenv("TILEWRIGHT_TUNING_SECONDS", "0", 1);
   scale().tune({in}, options);
-  EXPECT_GT(mock::state().graphLaunches, replays);
+  EXPECT_EQ(notes[kBest], "the time for tuning is up");
+  EXPECT_EQ(configOf(scale()), kDefault);
+
+  ::setenv("TILEWRIGHT_TUNING_SECONDS", "soon", 1);
+  options.retune = 1;
+  EXPECT_THAT(failure(TW_ERROR_ARGUMENT, [&] { scale().tune({in}, options); }),
+              HasSubstr("but is 'soon'"));
+}
+
+TEST_F(Tuning, JudgesScratchByTheResultsThatComeOfIt) {
+  // The first kernel's error is multiplied by the second one's factor.
+  auto dropsBest = [&](double factor) {
+    Plan plan = samplePlan();
+    plan.ops.insert(plan.ops.begin(), scalePlan())->name = "first";
+    std::vector<Step> &body = plan.ops[2].steps[1].body;
+    body[4].callee = 1;
+    body[4].args[1].scalar = {Expr::Kind::Float, 0, factor};
+    options.retune = 1;
+    notes.clear();
+    module = load(plan);
+    module.op("twice", "scale.warps=4").tune({in, 1, 6}, options);
+    return !notes.at(kBest).empty();
+  };
+  bug = [](const Config &config) { return config.warps == 8 ? 1.0F : 0.0F; };
+  EXPECT_TRUE(dropsBest(1));
+  EXPECT_FALSE(dropsBest(0));
+}
+
+TEST_F(Tuning, AWinnerForABucketServesASizeWithCodeOfItsOwn) {
+  computes = false;
+  auto wide = [](int64_t columns) {
+    return onGpu(fakeAddress(1), {6, columns});
+  };
+  scale().tune({wide(1000)});
+  scale()({wide(768), 1, {}, onGpu(fakeAddress(2), {6, 768})}, options);
+  EXPECT_EQ(source->compiled.back().facts.sizes[1], (SizeFacts{768, 768, 4}));
+  EXPECT_EQ(launched, kBest);
 }
 
 TEST_F(Tuning, ASecondProcessNeitherCompilesNorTunes) {

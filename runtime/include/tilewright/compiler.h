@@ -23,8 +23,9 @@ typedef struct tw_compile_options {
 
 #define TW_COMPILE_OPTIONS_INIT {sizeof(tw_compile_options), 0}
 
-/** Parses and verifies an op file. `file` is a path or, if there is no such
- * file, a name from the op library. `options` may be NULL. */
+/** Parses and verifies an op file. `file` is a name from the op library or
+ * else a path; that of a bundle loads it, as tw_module_load_bundle() does.
+ * `options` may be NULL. */
 TW_API tw_status tw_module_load(const char *file,
                                 const tw_compile_options *options,
                                 tw_module **module);
@@ -36,6 +37,20 @@ TW_API tw_status tw_module_from_source(const char *source, size_t size,
                                        const tw_compile_options *options,
                                        tw_module **module);
 
+/** A warning about the module's source, with its place and its line, which
+ * lives as long as the module; NULL past the last. A warning is about source
+ * that compiles, but may not mean what it seems to. */
+TW_API const char *tw_module_warning(const tw_module *module, size_t index);
+
+/** The module's ops as one op file, with helpers inlined. Pass `*text` to
+ * tw_text_release() afterwards. */
+TW_API tw_status tw_module_source(const tw_module *module, char **text);
+
+/** Internal to the Python package, and may change in any release: what a Python
+ * op returns. Pass `*text` to tw_text_release() afterwards. */
+TW_API tw_status tw_internal_python_results(const tw_module *module,
+                                            char **text);
+
 /** The name of a file in the op library; NULL past the last. */
 TW_API const char *tw_library_name(size_t index);
 
@@ -45,13 +60,15 @@ typedef enum tw_stage {
   /** The per-thread arith, math, scf and nvvm IR. */
   TW_STAGE_THREAD = 2,
   /** The tile dialect after every tile pass. */
-  TW_STAGE_TILE = 3
+  TW_STAGE_TILE = 3,
+  /** What the compiler chose for each line, in words that may change. */
+  TW_STAGE_EXPLANATION = 4
 } tw_stage;
 
-/** Compiles each kernel that `op` can launch for `arch` ("sm_80", "sm_90" or
- * "sm_90a"), with no GPU. The code is that of a dense, aligned call with the
- * op's settings; sizes that they leave unset stay general. Pass `*text` to
- * tw_text_release() afterwards. */
+/** Compiles each kernel that `op` can launch for `arch` (a name such as "sm_80"
+ * or "sm_90a", which needs no GPU, or "native" for that of GPU 0). The code is
+ * that of a dense, aligned call with the op's settings; sizes that they leave
+ * unset stay general. Pass `*text` to tw_text_release() afterwards. */
 TW_API tw_status tw_emit(const tw_op *op, const char *arch, tw_stage stage,
                          char **text);
 

@@ -43,7 +43,9 @@ typedef enum tw_status {
   TW_ERROR_FILE = 7,
   /** The bundle has no variant for this call, or the GPU is too old. */
   TW_ERROR_UNSUPPORTED = 8,
-  TW_ERROR_INTERNAL = 9
+  TW_ERROR_INTERNAL = 9,
+  /** The call's `interrupted` callback stopped it. */
+  TW_ERROR_INTERRUPTED = 10
 } tw_status;
 
 /** The message of this thread's last failure. Valid until its next one. */
@@ -142,7 +144,8 @@ static inline tw_arg tw_arg_float(double value) {
 typedef struct tw_module tw_module;
 typedef struct tw_op tw_op;
 
-/** Loads what `tw aot` wrote: its folder, or the .twb file in it. */
+/** Loads what `tw aot` wrote: its folder, or the .twb file or manifest.json in
+ * it. */
 TW_API tw_status tw_module_load_bundle(const char *path, tw_module **module);
 /** The same, from the bytes of a .twb file, which need not outlive this. */
 TW_API tw_status tw_module_from_bundle(const void *data, size_t size,
@@ -304,6 +307,11 @@ typedef struct tw_launch {
 
 typedef void (*tw_launch_fn)(void *user, const tw_launch *launch);
 
+/** Returns nonzero to stop a call on the CPU, which then fails with
+ * TW_ERROR_INTERRUPTED and may have written part of its outputs. It runs on the
+ * calling thread, about 20 times a second, and never for a call on a GPU. */
+typedef int (*tw_interrupt_fn)(void *user);
+
 typedef struct tw_call_options {
   size_t size;
   /** A CUstream or cudaStream_t. NULL is the legacy default stream. */
@@ -322,11 +330,15 @@ typedef struct tw_call_options {
   tw_progress_fn on_progress;
   /** Told of each launch, for tools and tests. It slows the call. */
   tw_launch_fn on_launch;
+  tw_interrupt_fn interrupted;
+  /** If nonzero, `allocate` is asked for scratch even if the op has none of its
+   * own, and only kernels that the compiler added need some. */
+  int32_t allocates_all;
 } tw_call_options;
 
 #define TW_CALL_OPTIONS_INIT                                                   \
   {sizeof(tw_call_options), NULL, NULL, NULL, NULL, 0,                         \
-   TW_TUNING_DEFAULT,       0,    NULL, NULL}
+   TW_TUNING_DEFAULT,       0,    NULL, NULL, NULL, 0}
 
 /** Checks the arguments and queues the op. `options` may be NULL.
  *

@@ -1,7 +1,8 @@
 //===- tilewright.hpp - The C API with RAII and exceptions ------*- C++ -*-===//
 //
-// Header-only, for C++17 and later. `Module::load` and `Module::fromSource`
-// need libtilewright; the rest needs only the runtime library.
+// Header-only, for C++17 and later. `Module::load`, `fromSource`, `warnings`
+// and `source`, and `Op::emit`, need libtilewright; the rest needs only the
+// runtime library.
 //
 //===----------------------------------------------------------------------===//
 
@@ -36,6 +37,13 @@ inline void check(tw_status status) {
   if (status != TW_OK)
     throw Error(status, tw_last_error());
 }
+
+namespace detail {
+/// Takes ownership of `text`.
+inline std::string takeText(char *text) {
+  return std::unique_ptr<char, void (*)(char *)>(text, tw_text_release).get();
+}
+} // namespace detail
 
 /// A `tw_arg` made from a tensor, a number or nothing.
 struct Arg : tw_arg {
@@ -103,6 +111,13 @@ public:
     return bytes;
   }
 
+  std::string emit(const std::string &arch,
+                   tw_stage stage = TW_STAGE_PTX) const {
+    char *text = nullptr;
+    check(tw_emit(get(), arch.c_str(), stage, &text));
+    return detail::takeText(text);
+  }
+
 private:
   std::shared_ptr<tw_op> handle;
 };
@@ -138,6 +153,19 @@ public:
     tw_op *created = nullptr;
     check(tw_op_create(get(), name, settings, &created));
     return Op(created);
+  }
+
+  std::vector<std::string> warnings() const {
+    std::vector<std::string> all;
+    while (const char *warning = tw_module_warning(get(), all.size()))
+      all.emplace_back(warning);
+    return all;
+  }
+
+  std::string source() const {
+    char *text = nullptr;
+    check(tw_module_source(get(), &text));
+    return detail::takeText(text);
   }
 
   void loadTuning(const std::string &path) const {
