@@ -1,8 +1,9 @@
-# Writes FILES to OUTPUT as C++ initializers: {"name", "text"}.
+# Writes FILES, which are in FOLDER, to OUTPUT as C++ initializers: {"name", "text"}.
 
 set(entries "")
 foreach(path IN LISTS FILES)
-  cmake_path(GET path STEM name)
+  cmake_path(RELATIVE_PATH path BASE_DIRECTORY "${FOLDER}" OUTPUT_VARIABLE name)
+  cmake_path(REMOVE_EXTENSION name)
   file(READ "${path}" text)
   string(APPEND entries "{\"${name}\", R\"mlir(${text})mlir\"},\n")
 endforeach()

@@ -33,6 +33,18 @@ function(tilewright_tablegen source output)
   add_dependencies(TilewrightGenerated ${target})
 endfunction()
 
+# tilewright_embed(NAME FOLDER FILES...) writes the text of op files to NAME.inc.
+function(tilewright_embed name folder)
+  set(script "${PROJECT_SOURCE_DIR}/cmake/EmbedLibrary.cmake")
+  add_custom_command(OUTPUT ${name}.inc
+    COMMAND ${CMAKE_COMMAND} "-DFILES=${ARGN}" "-DFOLDER=${folder}"
+            -DOUTPUT=${name}.inc -P "${script}"
+    DEPENDS ${ARGN} "${script}"
+    VERBATIM)
+  add_custom_target(Generate${name} DEPENDS ${name}.inc)
+  add_dependencies(TilewrightGenerated Generate${name})
+endfunction()
+
 # tilewright_compiler_library(NAME SOURCES ... LINK ...) makes a static library
 # that shares the precompiled dialect header.
 function(tilewright_compiler_library name)

@@ -5,14 +5,18 @@
 #
 # and a function that compiles ops when the project is built:
 #
-#   tilewright_add_ops(<target> FILES <op file or library op>...
+#   tilewright_add_ops(<target> FILES <op file, file.py[:op] or library op>...
 #                      [NAME <C prefix>] [ARCH <arch>...] [OPS <op>...]
 #                      [SET <name=values>...] [TUNING <file>...]
+#                      [ARGS <name=value>...] [PYTHON <interpreter>]
 #                      [CUBIN] [STATIC_RUNTIME])
 #
 # It adds NAME.c to <target>, which it makes as a static library if there is
 # none, puts NAME.h on its include path, and links it to the runtime. NAME is
 # the target's by default. The bundle is in <binary dir>/NAME-bundle.
+#
+# For ops in Python, ARGS are what `tw aot` takes as --arg, and PYTHON is an
+# interpreter that can import tilewright. Only the build needs it.
 
 if(CMAKE_VERSION VERSION_LESS 3.20)
   set(Tilewright_FOUND FALSE)
@@ -26,8 +30,8 @@ cmake_policy(PUSH)
 cmake_policy(VERSION 3.20)
 
 function(tilewright_add_ops target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "CUBIN;STATIC_RUNTIME" "NAME"
-                        "FILES;ARCH;OPS;SET;TUNING")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "CUBIN;STATIC_RUNTIME" "NAME;PYTHON"
+                        "FILES;ARCH;OPS;SET;TUNING;ARGS")
   if(arg_UNPARSED_ARGUMENTS OR NOT arg_FILES)
     message(FATAL_ERROR "Usage: tilewright_add_ops(<target> FILES <file>... ...)")
   elseif(NOT TARGET Tilewright::tw)
@@ -54,13 +58,18 @@ function(tilewright_add_ops target)
   list(TRANSFORM arg_OPS PREPEND "--op=")
   list(TRANSFORM arg_SET PREPEND "--set=")
   list(TRANSFORM arg_TUNING PREPEND "--tuning=")
+  list(TRANSFORM arg_ARGS PREPEND "--arg=")
+  set(environment)
+  if(arg_PYTHON)
+    set(environment "${CMAKE_COMMAND}" -E env "TILEWRIGHT_PYTHON=${arg_PYTHON}")
+  endif()
 
   # Relative paths keep the build's location out of the bundle. The depfile
   # names every file that was read, imports and tuning files included.
   add_custom_command(
     OUTPUT "${folder}/${arg_NAME}.c" "${folder}/${arg_NAME}.h"
-    COMMAND Tilewright::tw aot ${arg_FILES} ${options} ${arg_OPS} ${arg_SET}
-            ${arg_TUNING}
+    COMMAND ${environment} "$<TARGET_FILE:Tilewright::tw>" aot ${arg_FILES}
+            ${options} ${arg_OPS} ${arg_SET} ${arg_TUNING} ${arg_ARGS}
     DEPENDS Tilewright::tw "$<TARGET_FILE:Tilewright::compiler>"
     DEPFILE "${depfile}"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"

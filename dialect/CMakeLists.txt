@@ -13,11 +13,14 @@ tilewright_tablegen(tile/TileOps.td TileOps.cpp.inc -gen-op-defs)
 
 tilewright_compiler_library(TilewrightDialect
   SOURCES
-    tile/Build.cpp ControlSyntax.cpp tile/ops/DotOp.cpp tile/ops/ElementwiseOps.cpp tile/ops/HelperOps.cpp tile/ops/HostOps.cpp
-    Expression.cpp Inline.cpp gpu/InternalOps.cpp tile/ops/KernelOp.cpp KernelSyntax.cpp gpu/Layout.cpp
-    tile/ops/MemoryOps.cpp tile/ops/ReduceOps.cpp tile/Scalar.cpp tile/ops/ShapeOps.cpp tile/Size.cpp tile/Symbols.cpp
-    Source.cpp StatementParser.cpp Syntax.cpp tile/TileDialect.cpp tile/TileOps.cpp tile/TileTypes.cpp
-    tile/ops/ValueOps.cpp tile/Verify.cpp
-  LINK MLIRIR MLIRParser MLIRSCFDialect MLIRSideEffectInterfaces)
+    gpu/InternalOps.cpp gpu/Layout.cpp
+    tile/Build.cpp tile/Print.cpp tile/Reshape.cpp tile/Scalar.cpp tile/Size.cpp
+    tile/Symbols.cpp tile/TileDialect.cpp tile/TileOps.cpp tile/TileTypes.cpp
+    tile/Verify.cpp
+    tile/ops/DotOp.cpp tile/ops/ElementwiseOps.cpp tile/ops/HelperOps.cpp
+    tile/ops/HostOps.cpp tile/ops/KernelOp.cpp tile/ops/MemoryOps.cpp
+    tile/ops/ReduceOps.cpp tile/ops/ShapeOps.cpp tile/ops/SortOp.cpp
+    tile/ops/Signature.cpp tile/ops/ValueOps.cpp
+  LINK MLIRIR MLIRSCFDialect MLIRSideEffectInterfaces)
 
 add_subdirectory(interpreter)

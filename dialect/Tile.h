@@ -4,7 +4,8 @@
 #define TILEWRIGHT_DIALECT_TILE_H
 
 #include "dialect/tile/Scalar.h"
-#include "dialect/SourceState.h"
+#include "target/DType.h"
+#include "target/Target.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -69,6 +70,10 @@ mlir::Type valueType(ShapeRef shape, mlir::Type element);
 /// The tile or scalar `type`, layout included, with another element type.
 mlir::Type withElement(mlir::Type type, mlir::Type element);
 
+/// Between MLIR's types and the table of element types.
+mlir::Type toType(mlir::MLIRContext *context, DType dtype);
+DType toDType(mlir::Type element);
+
 /// The bytes that a concrete element takes in memory.
 inline int64_t byteSize(mlir::Type element) {
   return (element.getIntOrFloatBitWidth() + 7) / 8;
@@ -88,9 +93,27 @@ inline bool hasDot(KernelOp kernel) {
       .wasInterrupted();
 }
 
+/// What a specialized kernel is compiled for.
+Target targetOf(KernelOp kernel);
+
 /// Whether `op` may change memory.
 inline bool writes(AccessOp op) { return !mlir::isa<LoadOp, GatherOp>(op); }
 
+inline bool isBitwise(AtomicKind kind) {
+  return kind == AtomicKind::And || kind == AtomicKind::Or ||
+         kind == AtomicKind::Xor;
+}
+inline bool canUpdate(AtomicKind kind, mlir::Type element) {
+  return byteSize(element) >= 2 && (element.isInteger() || !isBitwise(kind));
+}
+/// Whether updates of this kind leave the same value in any order, but for
+/// rounding.
+inline bool commutes(AtomicKind kind) {
+  return kind != AtomicKind::Exchange && kind != AtomicKind::CompareAndSwap;
+}
+
+/// The view's last axes, as many as the tile has.
+llvm::SmallVector<int32_t> defaultAxes(mlir::Value view, mlir::Type tile);
 /// For a load or store, the view's axis that each axis of the tile runs along.
 /// None for the accesses that take tiles of indices.
 std::optional<llvm::ArrayRef<int32_t>> blockAxes(AccessOp op);

@@ -23,6 +23,10 @@ def Tile_RelabelOp : Tile_Internal<"relabel", [Pure]> {
   let hasVerifier = 0;
 }
 
+def Tile_AfterOp : Tile_Elementwise<"after", "After", 2,
+    "`a`, but nothing that uses it starts before `b` is known",
+    [NativeOpTrait<"TileInternal">]>;
+
 def Tile_MisalignmentOp : Tile_Internal<"misalignment", [Pure]> {
   let summary = "How many elements an address is past a multiple of `width`";
   let arguments = (ins Tile_ViewType:$view, Variadic<I64>:$indices,
@@ -33,14 +37,47 @@ def Tile_MisalignmentOp : Tile_Internal<"misalignment", [Pure]> {
   let hasVerifier = 0;
 }
 
-def Tile_ExchangeOp : Tile_Internal<"exchange",
-    [Pure, AllTypesMatch<["source", "result"]>]> {
-  let summary = "Element `i` is the source's element `i ^ flip`";
-  let arguments = (ins Tile_TileType:$source, I64Attr:$flip);
-  let results = (outs Tile_TileType:$result);
-  let assemblyFormat =
-    "$source `flip` $flip attr-dict `:` custom<ShortType>(type($source))";
+def Tile_MappableOp : Tile_Internal<"mappable", [Pure]> {
+  let summary = "In a host body: whether TMA can read a view";
+  let arguments = (ins Tile_ViewType:$view);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$view attr-dict `:` custom<ShortType>(type($view))";
   let hasVerifier = 0;
+}
+
+def Tile_StrideOp : Tile_Internal<"stride", [Pure]> {
+  let summary = "In a host body: the least distance between elements along an axis";
+  let arguments = (ins Tile_ViewType:$view, I32Attr:$axis);
+  let results = (outs I64:$result);
+  let assemblyFormat = "$view `along` $axis attr-dict `:` "
+                       "custom<ShortType>(type($view))";
+  let hasVerifier = 0;
+}
+
+def Tile_ExchangeOp : Tile_Internal<"exchange", [Pure]> {
+  let summary = "A take whose row-major indices are linear in the position's bits";
+  let description = [{
+    Element `i` is the source's element `flip ^ bases[0] ^ bases[3] ^ ...`, with a
+    basis for each bit that is set in `i`. It needs no more than a shuffle.
+  }];
+  let arguments = (ins Tile_TileType:$source, DenseI32ArrayAttr:$bases,
+                       I32Attr:$flip);
+  let results = (outs Tile_TileType:$result);
+  let assemblyFormat = "$source $bases `flip` $flip attr-dict `:` "
+    "custom<ShortType>(type($source)) `->` custom<ShortType>(type($result))";
+  let hasVerifier = 0;
+}
+
+def Tile_SortKeysOp : Tile_Internal<"sort_keys", [Pure]> {
+  let summary = "The least keys along an axis, in ascending order";
+  let description = [{
+    A key has an integer from each tile, the most significant first. The results
+    have as many keys as their type has room for.
+  }];
+  let arguments = (ins Variadic<Tile_TileType>:$keys, I32Attr:$axis);
+  let results = (outs Variadic<Tile_TileType>:$results);
+  let assemblyFormat = "$keys `along` $axis attr-dict `:` "
+    "functional-type($keys, $results)";
 }
 
 def Tile_StageOp : Tile_Internal<"stage"> {

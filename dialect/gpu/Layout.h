@@ -23,8 +23,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TILEWRIGHT_DIALECT_LAYOUT_H
-#define TILEWRIGHT_DIALECT_LAYOUT_H
+#ifndef TILEWRIGHT_DIALECT_GPU_LAYOUT_H
+#define TILEWRIGHT_DIALECT_GPU_LAYOUT_H
 
 #include "dialect/Tile.h"
 

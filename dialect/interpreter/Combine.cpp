@@ -11,8 +11,7 @@ using namespace mlir;
 
 namespace tilewright::tile::interpreter {
 
-/// Where each line of `tile` along `axis` starts, in row-major order.
-static std::vector<int64_t> lineStarts(const Tile &tile, unsigned axis) {
+std::vector<int64_t> lineStarts(const Tile &tile, unsigned axis) {
   int64_t stride = rowMajorStrides(tile.shape)[axis];
   std::vector<int64_t> starts;
   for (int64_t at = 0; at < tile.count; at += stride * tile.shape[axis])
@@ -33,7 +32,8 @@ void Machine::combine(Block &combiner, ArrayRef<Pair> pairs,
       later[i] = elements[pair.later];
     }
   }
-  run(combiner);
+  if (!run(combiner))
+    return;
   for (auto [elements, value] :
        llvm::zip(data, combiner.back().getOperands())) {
     ArrayRef<Scalar> results = (*this)[value].elements;

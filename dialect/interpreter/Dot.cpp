@@ -1,6 +1,7 @@
 //===- Dot.cpp - Interpreting the matrix product --------------------------===//
 
 #include "dialect/interpreter/Machine.h"
+#include "dialect/tile/Build.h"
 
 using namespace mlir;
 
@@ -22,13 +23,27 @@ void Machine::execute(DotOp op) {
     return elements;
   };
   std::vector<Scalar> a = read(op.getA()), b = read(op.getB());
-  int64_t depth = (*this)[op.getA()].shape[1], columns = result.shape[1];
+  ArrayRef<int64_t> left = (*this)[op.getA()].shape,
+                    right = (*this)[op.getB()].shape,
+                    batch = ArrayRef(result.shape).drop_back(2);
+  int64_t rows = left[left.size() - 2], depth = left.back(),
+          columns = right.back();
   result.elements = (*this)[op.getAcc()].elements;
-  for (int64_t i = 0; i < result.shape[0]; ++i)
-    for (int64_t k = 0; k < depth; ++k)
-      for (int64_t j = 0; j < columns; ++j)
-        result.elements[i * columns + j].real +=
-            a[i * depth + k].real * b[k * columns + j].real;
+  for (int64_t number = 0, count = llvm::product_of(batch, int64_t(1));
+       number < count; ++number) {
+    const Scalar *x = a.data() +
+                      broadcastSource(number, batch, left.drop_back(2)) * rows *
+                          depth,
+                 *y = b.data() +
+                      broadcastSource(number, batch, right.drop_back(2)) *
+                          depth * columns;
+    Scalar *z = result.elements.data() + number * rows * columns;
+    for (int64_t i = 0; i < rows && !stopped(); ++i)
+      for (int64_t k = 0; k < depth; ++k)
+        for (int64_t j = 0; j < columns; ++j)
+          z[i * columns + j].real +=
+              x[i * depth + k].real * y[k * columns + j].real;
+  }
   for (Scalar &element : result.elements)
     element = castScalar(element, f64, sum);
 }

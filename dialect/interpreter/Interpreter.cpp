@@ -1,7 +1,7 @@
 //===- Interpreter.cpp - The grid, control flow and elementwise ops -------===//
 
-#include "dialect/tile/Size.h"
 #include "dialect/interpreter/Machine.h"
+#include "dialect/tile/Size.h"
 
 #include "llvm/Support/Format.h"
 
@@ -13,8 +13,9 @@ namespace tilewright::tile {
 
 std::optional<InterpreterError> interpret(KernelOp kernel,
                                           const Substitution &symbols,
-                                          ArrayRef<InterpreterArg> args) {
-  return interpreter::Machine(kernel, symbols, args).runGrid();
+                                          ArrayRef<InterpreterArg> args,
+                                          const std::atomic<bool> *stop) {
+  return interpreter::Machine(kernel, symbols, args, stop).runGrid();
 }
 
 namespace interpreter {
@@ -24,8 +25,8 @@ static constexpr int64_t kMaxElements = int64_t{1} << 28;
 static constexpr int64_t kLargeTile = int64_t{1} << 16;
 
 Machine::Machine(KernelOp kernel, const Substitution &symbols,
-                 ArrayRef<InterpreterArg> args)
-    : kernel(kernel), symbols(symbols), args(args) {
+                 ArrayRef<InterpreterArg> args, const std::atomic<bool> *stop)
+    : kernel(kernel), symbols(symbols), args(args), stop(stop) {
   kernel.walk([&](Block *block) {
     for (Value arg : block->getArguments())
       declare(arg);
@@ -95,6 +96,8 @@ void Machine::assign(ValueRange targets, ValueRange sources) {
 
 bool Machine::run(Block &block) {
   for (Operation &op : block) {
+    if (stopped())
+      return false;
     if (op.hasTrait<OpTrait::IsTerminator>())
       break;
     for (Value result : op.getResults()) {
@@ -118,7 +121,7 @@ bool Machine::run(Operation *op) {
   bool ok = true;
   TypeSwitch<Operation *>(op)
       .Case<ElementwiseOp, BroadcastOp, IotaOp, ReshapeOp, PermuteOp, SplitOp,
-            JoinOp, TakeOp, ReduceOp, ScanOp, DotOp, AtomicOp, CheckOp,
+            JoinOp, TakeOp, ReduceOp, ScanOp, SortOp, DotOp, AtomicOp, CheckOp,
             PrintOp>([&](auto known) { execute(known); })
       .Case<LoadOp, GatherOp>([&](auto load) { read(load, load.getPad()); })
       .Case<StoreOp, ScatterOp>([&](auto store) { write(store); })

@@ -5,6 +5,8 @@
 
 #include "dialect/tile/Symbols.h"
 
+#include <atomic>
+
 namespace tilewright::tile {
 
 /// One argument of an interpreted kernel, already checked against its type.
@@ -31,10 +33,12 @@ struct InterpreterError {
 
 /// Runs every program of `kernel`, whose helpers are inlined. `symbols` gives
 /// each type, and a constant for each size, option and tunable. As on a GPU, a
-/// failed check does not stop the run.
+/// failed check does not stop the run. Setting `stop`, which may be null,
+/// does, and is no error.
 std::optional<InterpreterError> interpret(KernelOp kernel,
                                           const Substitution &symbols,
-                                          llvm::ArrayRef<InterpreterArg> args);
+                                          llvm::ArrayRef<InterpreterArg> args,
+                                          const std::atomic<bool> *stop);
 
 } // namespace tilewright::tile
 

@@ -25,12 +25,14 @@ struct Tile {
 
 /// How far apart neighbours along each axis are, in row-major order.
 Extents rowMajorStrides(llvm::ArrayRef<int64_t> shape);
+/// Where each line of `tile` along `axis` starts, in row-major order.
+std::vector<int64_t> lineStarts(const Tile &tile, unsigned axis);
 
 /// Runs the programs of one launch, one after another.
 class Machine {
 public:
   Machine(KernelOp kernel, const Substitution &symbols,
-          llvm::ArrayRef<InterpreterArg> args);
+          llvm::ArrayRef<InterpreterArg> args, const std::atomic<bool> *stop);
 
   std::optional<InterpreterError> runGrid();
 
@@ -43,12 +45,13 @@ private:
   const InterpreterArg &argument(mlir::Value view) const {
     return args[llvm::cast<mlir::BlockArgument>(view).getArgNumber()];
   }
+  bool stopped() const { return stop && *stop; }
 
   // Interpreter.cpp
   int64_t evaluate(mlir::Attribute size) const;
   void declare(mlir::Value value);
   void assign(mlir::ValueRange targets, mlir::ValueRange sources);
-  /// Runs all but the terminator. False if the run has hit a limit.
+  /// Runs all but the terminator. False if the run has hit a limit or stopped.
   bool run(mlir::Block &block);
   bool run(mlir::Operation *op);
   bool run(mlir::scf::ForOp op);
@@ -83,12 +86,16 @@ private:
   void execute(ReduceOp op);
   void execute(ScanOp op);
 
+  // Sort.cpp
+  void execute(SortOp op);
+
   // Dot.cpp
   void execute(DotOp op);
 
   KernelOp kernel;
   const Substitution &symbols;
   llvm::ArrayRef<InterpreterArg> args;
+  const std::atomic<bool> *stop;
   llvm::DenseMap<mlir::Value, Tile> tiles;
   /// The large tiles that nothing reads after an op.
   llvm::DenseMap<mlir::Operation *, llvm::SmallVector<mlir::Value, 2>> deaths;

@@ -128,6 +128,7 @@ static Scalar update(AtomicKind kind, ScalarType type, Scalar old,
   case AtomicKind::Xor:
     return apply(ElementwiseKind::Xor, old, value);
   case AtomicKind::Exchange:
+  case AtomicKind::CompareAndSwap:
     return value;
   }
   llvm_unreachable("every kind is handled");
@@ -138,12 +139,16 @@ void Machine::execute(AtomicOp op) {
   ScalarType type = result.type();
   AtomicKind kind = op.getKind();
   result.elements.assign(result.count, Scalar{});
-  for (auto [old, value, address] : llvm::zip(
+  const Tile *expected =
+      op.getExpected() ? &(*this)[op.getExpected()] : nullptr;
+  for (auto [index, old, value, address] : llvm::enumerate(
            result.elements, (*this)[op.getValue()].elements, addresses(op))) {
     if (!address)
       continue;
     old = loadScalar(address, type);
-    storeScalar(update(kind, type, old, value), address, type);
+    if (!expected ||
+        toBits(old, type) == toBits(expected->elements[index], type))
+      storeScalar(update(kind, type, old, value), address, type);
   }
 }
 

@@ -1,6 +1,7 @@
 //===- Shapes.cpp - Interpreting ops that move elements -------------------===//
 
 #include "dialect/interpreter/Machine.h"
+#include "dialect/tile/Reshape.h"
 
 using namespace mlir;
 
@@ -55,10 +56,38 @@ void Machine::execute(BroadcastOp op) {
   fill(result, source.elements, strides);
 }
 
+/// Negative for an element that has no place.
+static int64_t recount(int64_t position,
+                       ArrayRef<std::pair<int64_t, int64_t>> step) {
+  int64_t moved = 0, weight = 1;
+  for (auto [before, after] : llvm::reverse(step)) {
+    if (position < 0 || before <= 0 || position % before >= after)
+      return -1;
+    moved += position % before * weight;
+    position /= before;
+    weight *= after;
+  }
+  return moved;
+}
+
 void Machine::execute(ReshapeOp op) {
+  const Tile &source = (*this)[op.getSource()];
   Tile &result = (*this)[op];
-  result.elements = (*this)[op.getSource()].elements;
-  result.elements.resize(result.count, Scalar{});
+  result.elements.assign(result.count, Scalar{});
+  if (source.count == 0)
+    return;
+  auto places = llvm::to_vector(llvm::seq(result.count));
+  for (const Recount &step :
+       reshapeSteps(shapeOf(op.getSource()), shapeOf(op.getType()))) {
+    auto sizes = llvm::map_to_vector(step, [&](auto pair) {
+      return std::pair(evaluate(pair.first), evaluate(pair.second));
+    });
+    for (int64_t &place : places)
+      place = recount(place, sizes);
+  }
+  for (auto [element, place] : llvm::zip(result.elements, places))
+    if (place >= 0 && place < source.count)
+      element = source.elements[place];
 }
 
 void Machine::execute(PermuteOp op) {

@@ -21,6 +21,17 @@ std::optional<Shape> commonShape(ShapeRef a, ShapeRef b) {
   return shape;
 }
 
+int64_t broadcastSource(int64_t number, ArrayRef<int64_t> to,
+                        ArrayRef<int64_t> from) {
+  int64_t found = 0, weight = 1;
+  for (auto [whole, own] : llvm::zip(llvm::reverse(to), llvm::reverse(from))) {
+    found += number % whole % own * weight;
+    number /= whole;
+    weight *= own;
+  }
+  return found;
+}
+
 bool broadcastsTo(ShapeRef from, ShapeRef to) {
   std::optional<Shape> common = commonShape(from, to);
   return common && ShapeRef(*common) == to;
@@ -86,6 +97,21 @@ Value TileBuilder::elementwise(OperationName name, ValueRange operands,
   return OpBuilder::create(state)->getResult(0);
 }
 
+Value TileBuilder::reduce(StringRef name, Value tile, Value init,
+                          unsigned axis) {
+  Type element = elementOf(tile);
+  Shape shape(shapeOf(tile));
+  shape[axis] = constantSize(getContext(), 1);
+  auto op =
+      ReduceOp::create(*this, valueType(shape, element), tile, init, axis);
+  InsertionGuard guard(*this);
+  Block *body = createBlock(&op.getCombiner(), {}, {element, element},
+                            {getLoc(), getLoc()});
+  YieldOp::create(*this, elementwise(OperationName(name, getContext()),
+                                     body->getArguments()));
+  return op.getResult(0);
+}
+
 Value TileBuilder::both(Value a, Value b) {
   if (!a || !b)
     return a ? a : b;
@@ -95,28 +121,55 @@ Value TileBuilder::both(Value a, Value b) {
 SmallVector<Value> TileBuilder::mapBlock(Block &block, ValueRange args) {
   IRMapping mapping;
   mapping.map(block.getArguments(), args);
-  auto mapped = [&](Operation &op) {
-    return llvm::map_to_vector(op.getOperands(), [&](Value operand) {
-      return mapping.lookupOrDefault(operand);
-    });
+  return mapOps(block, mapping, commonType(args));
+}
+
+SmallVector<Value> TileBuilder::mapOps(Block &block, IRMapping &mapping,
+                                       Type like) {
+  auto mapped = [&](ValueRange values) {
+    return llvm::map_to_vector(
+        values, [&](Value value) { return mapping.lookupOrDefault(value); });
+  };
+  auto spread = [&](ValueRange values) {
+    return llvm::map_to_vector(
+        mapped(values), [&](Value value) { return broadcast(value, like); });
   };
   Location outer = getLoc();
   for (Operation &op : block.without_terminator()) {
-    if (!isa<ElementwiseOp>(op)) {
-      clone(op, mapping);
-      continue;
-    }
     setLoc(op.getLoc());
-    Value result = op.getResult(0);
-    mapping.map(result,
-                elementwise(op.getName(), mapped(op), elementOf(result)));
+    if (auto loop = dyn_cast<scf::ForOp>(op)) {
+      SmallVector<Value> bounds = mapped(op.getOperands().take_front(3));
+      auto made = scf::ForOp::create(
+          *this, bounds[0], bounds[1], bounds[2], spread(loop.getInitArgs()),
+          [](OpBuilder &, Location, Value, ValueRange) {});
+      InsertionGuard guard(*this);
+      setInsertionPointToStart(made.getBody());
+      mapping.map(loop.getBody()->getArguments(),
+                  made.getBody()->getArguments());
+      scf::YieldOp::create(*this, mapOps(*loop.getBody(), mapping, like));
+      mapping.map(loop.getResults(), made.getResults());
+    } else if (auto branch = dyn_cast<scf::IfOp>(op)) {
+      // Elements may take different sides, and neither side has an effect.
+      if (!branch.getNumResults())
+        continue;
+      SmallVector<Value> yes = mapOps(*branch.thenBlock(), mapping, like),
+                         no = mapOps(*branch.elseBlock(), mapping, like);
+      for (auto [result, first, second] :
+           llvm::zip(branch.getResults(), yes, no))
+        mapping.map(result, apply<SelectOp>(mapped(branch.getCondition())[0],
+                                            first, second));
+    } else if (isa<ElementwiseOp>(op)) {
+      Value result = elementwise(op.getName(), mapped(op.getOperands()),
+                                 elementOf(op.getResult(0)));
+      result.getDefiningOp()->setDiscardableAttrs(
+          op.getDiscardableAttrDictionary());
+      mapping.map(op.getResult(0), result);
+    } else {
+      clone(op, mapping);
+    }
   }
   setLoc(outer);
-  SmallVector<Value> results = mapped(block.back());
-  Type like = commonType(args);
-  for (Value &result : results)
-    result = broadcast(result, like);
-  return results;
+  return spread(block.back().getOperands());
 }
 
 } // namespace tilewright::tile

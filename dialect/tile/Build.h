@@ -1,7 +1,7 @@
 //===- Build.h - Making tile ops with inferred types ------------*- C++ -*-===//
 
-#ifndef TILEWRIGHT_DIALECT_BUILD_H
-#define TILEWRIGHT_DIALECT_BUILD_H
+#ifndef TILEWRIGHT_DIALECT_TILE_BUILD_H
+#define TILEWRIGHT_DIALECT_TILE_BUILD_H
 
 #include "dialect/Tile.h"
 
@@ -10,6 +10,9 @@ namespace tilewright::tile {
 /// The shape that both broadcast to, if there is one.
 std::optional<Shape> commonShape(ShapeRef a, ShapeRef b);
 bool broadcastsTo(ShapeRef from, ShapeRef to);
+/// The element of a tile of the shape `from` that a broadcast puts at `number`.
+int64_t broadcastSource(int64_t number, llvm::ArrayRef<int64_t> to,
+                        llvm::ArrayRef<int64_t> from);
 
 /// An op builder that broadcasts operands and infers result types. Tiles that
 /// have layouts must already agree; only scalars are broadcast to them.
@@ -41,13 +44,22 @@ public:
         mlir::OperationName(Op::getOperationName(), getContext()),
         {operands...});
   }
+  /// `tile` folded along `axis` by the binary op `name`. The axis stays, with
+  /// an extent of 1.
+  mlir::Value reduce(llvm::StringRef name, mlir::Value tile, mlir::Value init,
+                     unsigned axis);
   /// `a` and `b`, either of which may be null for true.
   mlir::Value both(mlir::Value a, mlir::Value b);
 
   /// Copies the scalar ops of `block` here, applying them to each element of
-  /// `args`, and returns what it yields. Its other ops must use no argument.
+  /// `args`, and returns what it yields. Its other ops, and the bounds of its
+  /// loops, must use no argument.
   llvm::SmallVector<mlir::Value> mapBlock(mlir::Block &block,
                                           mlir::ValueRange args);
+
+private:
+  llvm::SmallVector<mlir::Value>
+  mapOps(mlir::Block &block, mlir::IRMapping &mapping, mlir::Type like);
 };
 
 } // namespace tilewright::tile

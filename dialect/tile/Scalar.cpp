@@ -238,6 +238,8 @@ Scalar evaluate(Kind kind, ScalarType from, ScalarType to,
   Scalar a = operands[0];
   if (kind == Kind::Select)
     return operands[a.integer ? 1 : 2];
+  if (kind == Kind::After)
+    return a;
   if (kind == Kind::Cast)
     return castScalar(a, from, to);
   if (kind == Kind::Bitcast)

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TILEWRIGHT_DIALECT_SCALAR_H
-#define TILEWRIGHT_DIALECT_SCALAR_H
+#ifndef TILEWRIGHT_DIALECT_TILE_SCALAR_H
+#define TILEWRIGHT_DIALECT_TILE_SCALAR_H
 
 #include "mlir/IR/Attributes.h"
 #include "mlir/IR/Types.h"
@@ -23,6 +23,7 @@ enum class ElementwiseKind : uint8_t {
   Pow, Sin, Cos, SinPi, CosPi, Tanh, Erf, Sigmoid,
   FastDiv, FastExp, FastExp2, FastLog, FastSin, FastCos, FastTanh,
   Select, Cast, Bitcast,
+  After,
   // clang-format on
 };
 

@@ -2,6 +2,8 @@
 
 #include "dialect/tile/Size.h"
 
+#include "dialect/tile/Print.h"
+
 using namespace mlir;
 
 namespace tilewright::tile {
@@ -55,6 +57,26 @@ std::optional<int64_t> asConstant(Attribute size) {
   if (!integer || !integer.getType().isSignlessInteger(64))
     return std::nullopt;
   return integer.getInt();
+}
+
+bool isNeverNegative(Attribute size) {
+  auto expr = dyn_cast<SizeExprAttr>(size);
+  if (!expr)
+    return asConstant(size).value_or(0) >= 0;
+  bool left = isNeverNegative(expr.getLhs()),
+       right = isNeverNegative(expr.getRhs());
+  if (expr.getKind() == SizeKind::Max)
+    return left || right;
+  return expr.getKind() == SizeKind::Rem
+             ? right
+             : expr.getKind() != SizeKind::Sub && left && right;
+}
+
+Attribute productOf(MLIRContext *context, ShapeRef sizes) {
+  Attribute product = constantSize(context, 1);
+  for (Attribute size : sizes)
+    product = binarySize(SizeKind::Mul, product, size);
+  return product;
 }
 
 Attribute substitute(Attribute size,
@@ -153,10 +175,8 @@ bool sameElementCount(ShapeRef a, ShapeRef b) {
 }
 
 Attribute SizeExprAttr::parse(AsmParser &parser, Type) {
-  Attribute size;
-  if (parser.parseLess() || parseSize(parser, size) || parser.parseGreater())
-    return {};
-  return size;
+  std::ignore = leaveToFrontEnd(parser);
+  return {};
 }
 
 void SizeExprAttr::print(AsmPrinter &printer) const {

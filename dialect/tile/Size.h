@@ -6,8 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TILEWRIGHT_DIALECT_SIZE_H
-#define TILEWRIGHT_DIALECT_SIZE_H
+#ifndef TILEWRIGHT_DIALECT_TILE_SIZE_H
+#define TILEWRIGHT_DIALECT_TILE_SIZE_H
 
 #include "dialect/Tile.h"
 
@@ -26,6 +26,10 @@ bool isSize(mlir::Attribute attribute);
 std::optional<int64_t> asConstant(mlir::Attribute size);
 inline bool isOne(mlir::Attribute size) { return asConstant(size) == 1; }
 
+/// Whether it is at least zero whenever its symbols are.
+bool isNeverNegative(mlir::Attribute size);
+mlir::Attribute productOf(mlir::MLIRContext *context, ShapeRef sizes);
+
 /// Replaces each symbol for which `replace` gives a size.
 mlir::Attribute
 substitute(mlir::Attribute size,
@@ -37,8 +41,17 @@ int64_t evaluateSize(mlir::Attribute size,
 void forEachSymbol(mlir::Attribute size,
                    llvm::function_ref<void(mlir::StringAttr)> visit);
 
+/// Whether `symbol` occurs in a size, or in an array of them.
+inline bool mentions(mlir::Attribute sizes, mlir::StringAttr symbol) {
+  return sizes
+      .walk([&](SizeSymbolAttr each) {
+        return each.getName() == symbol ? mlir::WalkResult::interrupt()
+                                        : mlir::WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
 std::string sizeToString(mlir::Attribute size);
-mlir::ParseResult parseSize(mlir::AsmParser &parser, mlir::Attribute &size);
 
 /// The extents of a shape that has only constants.
 llvm::SmallVector<int64_t, 4> staticShape(ShapeRef shape);

@@ -19,6 +19,11 @@ static bool takeTerms(Attribute size, int &left) {
               : --left >= 0;
 }
 
+bool hasFewTerms(Attribute size) {
+  int left = kMaxTerms;
+  return takeTerms(size, left);
+}
+
 Attribute Substitution::apply(Attribute size) const {
   return substitute(size, [&](StringAttr name) { return sizes.lookup(name); });
 }
@@ -74,8 +79,8 @@ void forEachSymbolUse(Operation *op,
 LogicalResult verifyTerms(ShapeRef sizes,
                           function_ref<InFlightDiagnostic()> emitError) {
   for (Attribute size : sizes)
-    if (int left = kMaxTerms; !takeTerms(size, left))
-      return emitError() << "this call makes a size of more than " << kMaxTerms
+    if (!hasFewTerms(size))
+      return emitError() << "this makes a size of more than " << kMaxTerms
                          << " terms";
   return success();
 }

@@ -1,7 +1,7 @@
 //===- Symbols.h - Binding and replacing symbols ----------------*- C++ -*-===//
 
-#ifndef TILEWRIGHT_DIALECT_SYMBOLS_H
-#define TILEWRIGHT_DIALECT_SYMBOLS_H
+#ifndef TILEWRIGHT_DIALECT_TILE_SYMBOLS_H
+#define TILEWRIGHT_DIALECT_TILE_SYMBOLS_H
 
 #include "dialect/Tile.h"
 
@@ -23,12 +23,20 @@ void forEachSymbolUse(
     mlir::Operation *op,
     llvm::function_ref<void(mlir::StringAttr name, bool isType)> visit);
 
+struct HelperSignature {
+  /// The names of the sizes that a call passes in `<...>`.
+  mlir::ArrayAttr sizes;
+  mlir::FunctionType type;
+};
+
 struct HelperBinding {
   Substitution symbols;
   /// A helper of scalars was given tiles.
   bool mapped = false;
   llvm::SmallVector<mlir::Type> results;
 };
+
+bool hasFewTerms(mlir::Attribute size);
 
 /// Fails if one of the `sizes` that a call makes has grown too long.
 mlir::LogicalResult
@@ -39,10 +47,6 @@ verifyTerms(ShapeRef sizes,
 mlir::FailureOr<HelperBinding>
 bindHelper(HelperSignature signature, ShapeRef sizes, mlir::TypeRange args,
            llvm::function_ref<mlir::InFlightDiagnostic()> emitError);
-
-/// Moves imported ops into `module` as private ones, and inlines and removes
-/// every helper. What is left is a list of verified `tile.op`s.
-mlir::LogicalResult inlineHelpers(mlir::ModuleOp module);
 
 } // namespace tilewright::tile
 

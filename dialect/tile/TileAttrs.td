@@ -23,7 +23,8 @@ def Tile_AtomicKind : Tile_Enum<"AtomicKind", "atomic update", [
   I32EnumAttrCase<"Add", 0, "add">, I32EnumAttrCase<"Min", 1, "min">,
   I32EnumAttrCase<"Max", 2, "max">, I32EnumAttrCase<"And", 3, "and">,
   I32EnumAttrCase<"Or", 4, "or">, I32EnumAttrCase<"Xor", 5, "xor">,
-  I32EnumAttrCase<"Exchange", 6, "exchange">]>;
+  I32EnumAttrCase<"Exchange", 6, "exchange">,
+  I32EnumAttrCase<"CompareAndSwap", 7, "cas">]>;
 
 class Tile_Attr<string name, string attrMnemonic>
     : AttrDef<Tile_Dialect, name> {
@@ -94,6 +95,14 @@ def Tile_ViewFactsAttr : Tile_Attr<"ViewFacts", "view_facts"> {
                         DefaultValuedParameter<"bool", "false">:$reused,
                         DefaultValuedParameter<"bool", "false">:$mappable);
   let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def Tile_TargetAttr : Tile_Attr<"Target", "target"> {
+  let summary = "An architecture, and the limits that a kernel must keep";
+  let parameters = (ins StringRefParameter<>:$arch, "int":$shared,
+                        "int":$cluster);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
 }
 
 def Tile_LayoutAttr : Tile_Attr<"Layout", "layout"> {

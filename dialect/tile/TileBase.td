@@ -13,7 +13,7 @@ def Tile_Dialect : Dialect {
   let description = [{
     An op file holds `tile.op`s. Inside one, the `tile.` prefix and all operand
     types are left out, and any operand may be an expression: numbers, size
-    symbols, values, `+ - * /` and calls of elementwise ops and helpers. The
+    symbols, values, operators, and calls of ops and helpers. The
     parser expands these to plain ops, with a `broadcast` wherever shapes differ
     as NumPy allows. Numbers and sizes take the element type of what they meet;
     values are never converted without a `cast`.
@@ -23,9 +23,6 @@ def Tile_Dialect : Dialect {
   let useDefaultTypePrinterParser = 1;
   let hasConstantMaterializer = 1;
   let extraClassDeclaration = [{
-    /// What the parser remembers from one top-level op to the next.
-    SourceState source;
-
   private:
     void registerTypesAndAttributes();
     void registerOps();
@@ -38,6 +35,13 @@ class Tile_Op<string mnemonic, list<Trait> traits = []>
     : Op<Tile_Dialect, mnemonic, traits> {
   let hasCustomAssemblyFormat = 1;
   let hasVerifier = 1;
+  code moreDefinitions = "";
+  let extraClassDefinition = [{
+    ::mlir::ParseResult $cppClass::parse(::mlir::OpAsmParser &parser,
+                                         ::mlir::OperationState &) {
+      return leaveToFrontEnd(parser);
+    }
+  }] # moreDefinitions;
 }
 
 // An op whose regions leave out the `tile.` prefix.

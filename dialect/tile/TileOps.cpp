@@ -1,6 +1,6 @@
 //===- TileOps.cpp - The generated part of every op -----------------------===//
 
-#include "dialect/Syntax.h"
+#include "dialect/tile/Print.h"
 #include "dialect/tile/Verify.h"
 
 using namespace mlir;

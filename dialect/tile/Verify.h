@@ -1,7 +1,7 @@
 //===- Verify.h - Checks that several verifiers share -----------*- C++ -*-===//
 
-#ifndef TILEWRIGHT_DIALECT_VERIFY_H
-#define TILEWRIGHT_DIALECT_VERIFY_H
+#ifndef TILEWRIGHT_DIALECT_TILE_VERIFY_H
+#define TILEWRIGHT_DIALECT_TILE_VERIFY_H
 
 #include "dialect/Tile.h"
 
@@ -44,6 +44,20 @@ mlir::LogicalResult verifySymbolUses(
 
 /// Whether `a` comes before `b` in the file, and neither holds the other.
 bool isDefinedBefore(mlir::Operation *a, mlir::Operation *b);
+
+// What the front end infers, and a verifier checks.
+
+/// The shape of the product of two tiles, if there is one.
+mlir::FailureOr<Shape> productShape(mlir::Location loc, mlir::Type a,
+                                    mlir::Type b);
+Shape shapeWith(mlir::Value tile, unsigned axis, mlir::Attribute extent);
+Shape reducedShape(mlir::Value input, unsigned axis);
+Shape joinedShape(mlir::Value half);
+ViewType slicedType(mlir::Value source, unsigned axis);
+mlir::LogicalResult verifySplittable(mlir::Location loc, mlir::Type source);
+/// The identity of a named kind of reduction, before the cast to the element
+/// type, which saturates infinities. Null for an unknown name.
+mlir::Attribute identityOf(llvm::StringRef kind, mlir::Builder &builder);
 
 mlir::LogicalResult verifyElementwise(ElementwiseOp op);
 mlir::OpFoldResult foldElementwise(ElementwiseOp op);

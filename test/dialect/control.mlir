@@ -13,12 +13,17 @@ tile.op @for(%a: i64, %b: i64) grid(1) {
   }
 }
 
-// CHECK-LABEL: @a_step_below_one_makes_no_trips
-tile.op @a_step_below_one_makes_no_trips(%a: i64, %b: i64, %s: i64) grid(1) {
-  // CHECK: %[[RUNS:.*]] = gt %s
-  // CHECK: %[[END:.*]] = select %[[RUNS]], %b, %a
-  // CHECK: %[[STEP:.*]] = max %s
-  // CHECK: scf.for %{{.*}} = %a to %[[END]] step %[[STEP]]
+// CHECK-LABEL: @a_step_of_any_sign
+tile.op @a_step_of_any_sign(%a: i64, %b: i64, %s: i64) grid(1) {
+  // scf.for only counts up, and by at least 1.
+  // CHECK: %[[DOWN:.*]] = lt %s
+  // CHECK: %[[A:.*]] = select %[[DOWN]], %{{.*}}, %a
+  // CHECK: %[[B:.*]] = select %[[DOWN]], %{{.*}}, %b
+  // CHECK: %[[S:.*]] = select %[[DOWN]], %{{.*}}, %s
+  // CHECK: %[[RUNS:.*]] = gt %[[S]]
+  // CHECK: %[[END:.*]] = select %[[RUNS]], %[[B]], %[[A]]
+  // CHECK: %[[STEP:.*]] = max %[[S]]
+  // CHECK: scf.for %{{.*}} = %[[A]] to %[[END]] step %[[STEP]]
   for %k = %a to %b step %s {}
 }
 

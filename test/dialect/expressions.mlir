@@ -77,6 +77,18 @@ tile.op @broadcasts(%i: i64) grid(1) {
 
 // CHECK-LABEL: @another_name
 tile.op @another_name(%a: f32) grid(1) {
-  // CHECK-NEXT: cast %a to f32
+  // CHECK-NEXT: print "b", %a
   %b = let %a
+  print "b", %b
+}
+
+// CHECK-LABEL: @shortest_floats(%e: f32 = 1e-5, %big: f64 = 1.5e300)
+tile.op @shortest_floats(%e: f32 = 1e-5, %big: f64 = 1.5e300) grid(1) {
+  %0 = 0.1 : f32                   // CHECK-NEXT: constant 0.1 : f32
+  %1 = 0.1 : bf16                  // CHECK-NEXT: constant 0.1 : bf16
+  %2 = 0.30000000000000004 : f64   // CHECK-NEXT: constant 0.30000000000000004 : f64
+  %3 = 65504 : f16                 // CHECK-NEXT: constant 65504.0 : f16
+  %4 = 3.4028234663852886e38 : f32 // CHECK-NEXT: constant 3.4028235e38 : f32
+  %5 = 5e-324 : f64                // CHECK-NEXT: constant 5e-324 : f64
+  %6 = -0.0                        // CHECK-NEXT: constant -0.0 : f32
 }

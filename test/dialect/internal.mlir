@@ -18,8 +18,10 @@ tile.op @internal(%x: view<N x i64>, %i: i64) grid(1) {
   %0 = convert %v : !spread -> !pairs
   // CHECK-NEXT: relabel %[[V]] : tile<64 x i64, #[[SPREAD]]> -> tile<64 x i64, #[[PAIRS]]>
   %1 = relabel %v : !spread -> !pairs
-  // CHECK-NEXT: exchange %[[V]] flip 4
-  %2 = exchange %v flip 4 : !spread
+  // CHECK-NEXT: exchange %[[V]] [2, 1, 4, 8, 16, 32] flip 4
+  %2 = exchange %v [2, 1, 4, 8, 16, 32] flip 4 : !spread -> !spread
+  // CHECK-NEXT: sort_keys %[[V]], %[[V]] along 0
+  %keys:2 = sort_keys %v, %v along 0 : (!spread, !spread) -> (!pairs, !pairs)
   // CHECK-NEXT: %[[BUFFER:.*]] = stage %[[V]] at 512 : {{.*}} -> buffer<64 x i64, #
   %buffer = stage %v at 512 : !spread -> !buffer
   open_mailboxes  // CHECK-NEXT: open_mailboxes

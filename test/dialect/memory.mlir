@@ -24,8 +24,8 @@ tile.op @store(%i: i64, %s: f32) -> (%y: view<4 x 8 x i64>, %z: view<f32>) grid(
   // CHECK-NEXT: store %[[W]], %y[%i, %i] along [0]
   store %k, %y[%i, %i] along [0]
   // The mask gives a scalar its shape.
-  // CHECK-NEXT: %[[I:.*]] = broadcast %i : tile<4 x i64>
   // CHECK-NEXT: %[[M:.*]] = eq
+  // CHECK-NEXT: %[[I:.*]] = broadcast %i : tile<4 x i64>
   // CHECK-NEXT: store %[[I]], %y[%i, %i] where %[[M]]
   store %i, %y[%i, %i] where eq(%k, %k)
   // CHECK-NEXT: store %s, %z[]

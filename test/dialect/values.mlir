@@ -2,8 +2,8 @@
 
 // CHECK-LABEL: @constants
 tile.op @constants() grid(1) {
-  // CHECK-NEXT: constant 0.10000000000000001 : f64
-  // CHECK-NEXT: constant 0.099976 : f16
+  // CHECK-NEXT: constant 0.1 : f64
+  // CHECK-NEXT: constant 0.1 : f16
   %0 = constant 0.1 : f64
   %1 = constant 0.1 : f16
   // CHECK-NEXT: constant -0.0 : f32
@@ -14,8 +14,8 @@ tile.op @constants() grid(1) {
   %3 = constant -inf : bf16
   %4 = constant nan
   %5 = constant inf : f16
-  // CHECK-NEXT: constant 3.40282347E+38 : f32
-  // CHECK-NEXT: constant 1.40129846E-45 : f32
+  // CHECK-NEXT: constant 3.4028235e38 : f32
+  // CHECK-NEXT: constant 1e-45 : f32
   %6 = constant 3.4028234663852886e38
   %7 = constant 1.0e-45
   // CHECK-NEXT: constant true : i1

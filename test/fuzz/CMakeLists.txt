@@ -18,7 +18,7 @@ if(NOT TILEWRIGHT_FUZZ_BASE)
     SOURCES ReplayTest.cpp $<TARGET_OBJECTS:TilewrightAot>
     LINK TilewrightFuzzDialect TilewrightFuzzTargets)
   export(TARGETS TilewrightJit TilewrightLowering TilewrightPasses
-                 TilewrightInterpreter TilewrightDialect TilewrightMlirHeaders
+                 TilewrightInterpreter TilewrightFrontend TilewrightDialect TilewrightMlirHeaders
          NAMESPACE Base:: FILE Compiler.cmake)
   return()
 endif()
@@ -28,8 +28,8 @@ include("${TILEWRIGHT_FUZZ_BASE}/test/fuzz/Compiler.cmake")
 
 # The parser and the verifiers are compiled again, and so take the place of the
 # base's. TableGen's code, the passes and the lowering stay as they are.
-file(GLOB parser "${root}/dialect/*.cpp")
-list(FILTER parser EXCLUDE REGEX "/(TileOps|TileDialect|Layout|InternalOps).cpp")
+file(GLOB_RECURSE parser "${root}/dialect/tile/*.cpp" "${root}/frontend/*.cpp")
+list(FILTER parser EXCLUDE REGEX "/(TileOps|TileDialect).cpp")
 add_library(TilewrightFuzzParser OBJECT ${parser} DialectTarget.cpp)
 target_link_libraries(TilewrightFuzzParser PUBLIC Base::TilewrightJit
                                                   TilewrightRuntimeHeaders)

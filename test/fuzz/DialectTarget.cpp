@@ -2,6 +2,7 @@
 
 #include "aot/Variants.h"
 #include "jit/Compiler.h"
+#include "jit/Library.h"
 #include "jit/Session.h"
 #include "runtime/call/Settings.h"
 #include "test/fuzz/Targets.h"
@@ -11,27 +12,30 @@ namespace tilewright::fuzz {
 using namespace rt;
 
 /// Threads that compile at once each parse the first one's snapshot.
-static void checkSnapshot(const std::string &text) {
-  jit::Session first({"input.mlir", text, false});
+static void checkPrinted(const std::string &text) {
+  jit::Session first({"input.mlir", text, false},
+                     frontend::Sources(jit::findLibraryFile));
   try {
-    jit::Session second(first.snapshot(), first.files());
+    jit::Session second({"printed.mlir", first.print(/*inFull=*/false), false},
+                        frontend::Sources());
   } catch (const Error &error) {
-    fail(ErrorKind::Internal, "the snapshot does not parse: ", error.what());
+    fail(ErrorKind::Internal, "what is printed does not parse: ", error.what());
   }
 }
 
 void readDialect(std::string_view input) {
   std::string text(input);
   Module module(jit::Compiler::fromSource(text, "input.mlir", {}), "input");
-  checkSnapshot(tile::withoutByteOrderMark(text).str());
+  checkPrinted(frontend::withoutByteOrderMark(text).str());
 
   const Plan &plan = module.plan();
-  std::string arch = text.size() % 3 ? "sm_90a" : "sm_80";
+  Target arch =
+      Target::named(*findArchitecture(text.size() % 3 ? "sm_90a" : "sm_80"));
   for (int index = 0; index < std::ssize(plan.ops); ++index) {
     const OpPlan &op = plan.ops[index];
     aot::Use use = aot::plainUse(plan, index);
     if (!op.isKernel()) {
-      aot::kernelUses(plan, use);
+      aot::kernelUses(plan, use, aot::Reach::All);
       continue;
     }
     for (size_t i = 0; i < op.types.size(); ++i)

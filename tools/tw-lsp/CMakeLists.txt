@@ -1,2 +1,4 @@
+tilewright_compiler_library(TilewrightLsp SOURCES Document.cpp
+                            LINK TilewrightJit LLVMSupportLSP)
 add_executable(tw-lsp tw-lsp.cpp)
-target_link_libraries(tw-lsp PRIVATE TilewrightJit MLIRLspServerLib LLVMSupportLSP)
+target_link_libraries(tw-lsp PRIVATE TilewrightLsp)

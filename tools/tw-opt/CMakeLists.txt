@@ -1,2 +1,2 @@
 add_executable(tw-opt tw-opt.cpp)
-target_link_libraries(tw-opt PRIVATE TilewrightPasses MLIROptLib MLIRTransforms LLVMRemarks)
+target_link_libraries(tw-opt PRIVATE TilewrightJit MLIROptLib MLIRTransforms LLVMRemarks)

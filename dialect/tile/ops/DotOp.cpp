@@ -1,67 +1,30 @@
 //===- DotOp.cpp - The matrix product -------------------------------------===//
 
+#include "dialect/tile/Build.h"
+#include "dialect/tile/Print.h"
 #include "dialect/tile/Size.h"
-#include "dialect/Syntax.h"
 #include "dialect/tile/Verify.h"
 
 using namespace mlir;
 
 namespace tilewright::tile {
 
-/// The shape of the product, if there is one.
-static FailureOr<Shape> productShape(Location loc, Type a, Type b) {
+FailureOr<Shape> productShape(Location loc, Type a, Type b) {
   for (Type operand : {a, b})
-    if (!isa<TileType>(operand) || shapeOf(operand).size() != 2)
-      return emitError(loc)
-             << "dot takes tiles of two axes, not a " << describe(operand);
-  if (shapeOf(a)[1] != shapeOf(b)[0])
+    if (!isa<TileType>(operand) || shapeOf(operand).size() < 2)
+      return emitError(loc) << "dot takes tiles of two axes or more, not a "
+                            << describe(operand);
+  ShapeRef left = shapeOf(a), right = shapeOf(b);
+  std::optional<Shape> shape =
+      commonShape(left.drop_back(2), right.drop_back(2));
+  bool meet = left.back() == right.take_back(2).front();
+  if (!meet || !shape)
     return emitError(loc) << "cannot multiply " << describe(a) << " by "
-                          << describe(b) << ": the inner extents differ";
-  return Shape{shapeOf(a)[0], shapeOf(b)[1]};
-}
-
-Value StatementParser::emitDot(const Expression &call) {
-  if (call.args.size() < 2 || call.args.size() > 3 || call.target) {
-    parser.emitError(call.loc,
-                     "dot takes two tiles and, if wanted, an accumulator");
-    return {};
-  }
-  SmallVector<Value, 3> operands;
-  if (emitAlike(ArrayRef(call.args).take_front(2), {}, operands))
-    return {};
-  FailureOr<Shape> shape = productShape(
-      at(call.loc).getLoc(), operands[0].getType(), operands[1].getType());
-  if (failed(shape))
-    return {};
-  Type sum = elementOf(operands[0]).isF64() ? builder.getF64Type()
-                                            : builder.getF32Type();
-  if (call.args.size() == 2)
-    operands.push_back(builder.zero(sum));
-  else if (emitAlike(call.args.back(), sum, operands))
-    return {};
-  Value acc = broadcast(operands[2], valueType(*shape, elementOf(operands[2])),
-                        call.loc);
-  return acc ? DotOp::create(at(call.loc), acc.getType(), operands[0],
-                             operands[1], acc)
-             : Value();
-}
-
-ParseResult DotOp::parse(OpAsmParser &parser, OperationState &state) {
-  Expression call = {.loc = parser.getNameLoc(), .function = "dot"};
-  bool tf32 = succeeded(parser.parseOptionalKeyword("tf32"));
-  if (parser.parseCommaSeparatedList([&]() -> ParseResult {
-        FailureOr<Expression> operand = parseExpression(parser);
-        if (succeeded(operand))
-          call.args.push_back(*operand);
-        return failure(failed(operand));
-      }))
-    return failure();
-  StatementParser statement(parser);
-  Value product = statement.emit(call);
-  if (!product)
-    return failure();
-  product.getDefiningOp<DotOp>().setTf32(tf32);
-  return statement.finish(product, state);
+                          << describe(b)
+                          << (meet ? ": the batch axes do not broadcast"
+                                   : ": the inner extents differ");
+  shape->append({left.take_back(2).front(), right.back()});
+  return *shape;
 }
 
 void DotOp::print(OpAsmPrinter &printer) {

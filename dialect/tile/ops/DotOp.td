@@ -7,6 +7,9 @@ def Tile_DotOp : Tile_Op<"dot", [Pure]> {
     is an `M x N` tile of `f32` or `f64`, whose type the result has. Left out, it
     is zero, and `f32` unless the operands are `f64`. Any extents will do.
 
+    Axes before the last two are a batch, and there is a product for each place in it.
+    They broadcast, as in NumPy's `matmul`.
+
     The product runs on tensor cores, and sums in an order that is fixed for one
     config. Products of `f16` and `bf16` are exact, but tensor cores round their
     sums toward zero. `f32` operands keep `f32` accuracy: each is

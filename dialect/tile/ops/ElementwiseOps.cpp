@@ -1,6 +1,6 @@
-//===- ElementwiseOps.cpp - Syntax, checks and folds of elementwise ops ---===//
+//===- ElementwiseOps.cpp - Checks and folds of elementwise ops -----------===//
 
-#include "dialect/Syntax.h"
+#include "dialect/tile/Print.h"
 #include "dialect/tile/Verify.h"
 
 using namespace mlir;
@@ -9,45 +9,6 @@ namespace tilewright::tile {
 
 using Kind = ElementwiseKind;
 
-/// Both `add %a, %b` and `add(%a, %b)`. A leading parenthesis may also just
-/// open the first operand, as in `mul (%a + %b), %c`.
-ParseResult parseElementwise(OpAsmParser &parser, OperationState &state) {
-  Expression call;
-  call.loc = parser.getNameLoc();
-  call.function = state.name.stripDialect();
-  auto parseArg = [&](std::optional<Expression> first = std::nullopt) {
-    FailureOr<Expression> arg = parseExpression(parser, std::move(first));
-    if (succeeded(arg))
-      call.args.push_back(std::move(*arg));
-    return ParseResult(arg);
-  };
-  auto parseRest = [&]() -> ParseResult {
-    while (succeeded(parser.parseOptionalComma()))
-      if (parseArg())
-        return failure();
-    return failure(succeeded(parser.parseOptionalKeyword("to")) &&
-                   parseShortType(parser, call.target));
-  };
-
-  bool parenthesis = succeeded(parser.parseOptionalLParen());
-  if (parseArg() || parseRest() || (parenthesis && parser.parseRParen()))
-    return failure();
-  if (parenthesis && call.args.size() == 1 && !call.target &&
-      state.name.getInterface<ElementwiseOp>()->getArity() > 1) {
-    Expression first = std::move(call.args.front());
-    call.args.clear();
-    if (parseArg(std::move(first)) || parseRest())
-      return failure();
-  }
-  // Whether `sqrt(%a) + 1` is the root of the sum would be anyone's guess.
-  if (StringRef("+-*/").contains(peek(parser)))
-    return parser.emitError(parser.getCurrentLocation())
-           << "an operator cannot follow this op; start the statement with "
-              "'let'";
-  StatementParser statement(parser);
-  return statement.finish(statement.finishTypedValue(call), state);
-}
-
 void printElementwise(OpAsmPrinter &printer, ElementwiseOp op) {
   printer << " " << op->getOperands();
   Type type = op->getResult(0).getType();
@@ -55,6 +16,7 @@ void printElementwise(OpAsmPrinter &printer, ElementwiseOp op) {
     printer << " to ";
     printShortType(printer, elementOf(type));
   }
+  printer.printOptionalAttrDict(op->getAttrs());
   printTrailer(printer, type);
 }
 

@@ -3,8 +3,9 @@
 // Float ops round to nearest even, keep subnormals and are never fused. An op
 // on f16 or bf16 is computed in f32 and rounded once. Errors are for f32.
 
-class Tile_Elementwise<string mnemonic, string kind, int arity, string text>
-    : Tile_Op<mnemonic, [Pure, Tile_ElementwiseInterface]> {
+class Tile_Elementwise<string mnemonic, string kind, int arity, string text,
+                       list<Trait> traits = []>
+    : Tile_Op<mnemonic, traits # [Pure, Tile_ElementwiseInterface]> {
   let summary = text;
   let arguments = !dag(ins, !listsplat(Tile_Value, arity),
                        !foreach(i, !range(arity), ["a", "b", "c"][i]));
@@ -14,11 +15,7 @@ class Tile_Elementwise<string mnemonic, string kind, int arity, string text>
     static ElementwiseKind getKind() { return ElementwiseKind::}] # kind # [{; }
     static unsigned getArity() { return }] # arity # [{; }
   }];
-  let extraClassDefinition = [{
-    ::mlir::ParseResult $cppClass::parse(::mlir::OpAsmParser &parser,
-                                         ::mlir::OperationState &state) {
-      return parseElementwise(parser, state);
-    }
+  let moreDefinitions = [{
     void $cppClass::print(::mlir::OpAsmPrinter &printer) {
       printElementwise(printer, *this);
     }

@@ -1,19 +1,20 @@
 //===- HostOps.cpp - Scratch, slices and launches -------------------------===//
 
+#include "dialect/tile/Print.h"
 #include "dialect/tile/Size.h"
-#include "dialect/Syntax.h"
 #include "dialect/tile/Verify.h"
 
 using namespace mlir;
 
 namespace tilewright::tile {
 
-ParseResult ScratchOp::parse(OpAsmParser &parser, OperationState &state) {
-  return failure(parser.parseColon() ||
-                 parseShortType(parser, state.types.emplace_back()));
+void ScratchLimitOp::print(OpAsmPrinter &printer) {
+  printer << " " << getBytes();
 }
 
 void ScratchOp::print(OpAsmPrinter &printer) {
+  if (getCondition())
+    printer << " where " << getCondition();
   printTrailer(printer, getType());
 }
 
@@ -23,24 +24,10 @@ LogicalResult ScratchOp::verify() {
   return success();
 }
 
-static ViewType sliced(Value source, unsigned axis) {
+ViewType slicedType(Value source, unsigned axis) {
   Shape shape(shapeOf(source));
   shape[axis] = UnitAttr::get(source.getContext());
   return ViewType::get(source.getContext(), shape, elementOf(source), 0);
-}
-
-ParseResult SliceOp::parse(OpAsmParser &parser, OperationState &state) {
-  StatementParser statement(parser);
-  Value source = statement.parseView(), start, size;
-  int32_t axis = 0;
-  if (!source || parser.parseKeyword("along") || parser.parseInteger(axis) ||
-      failed(verifyAxis(state.location, "slice", axis, source.getType())) ||
-      parser.parseKeyword("from") || !(start = statement.parseIndex()) ||
-      parser.parseKeyword("size") || !(size = statement.parseIndex()))
-    return failure();
-  build(statement.build(), state, sliced(source, axis), source, axis, start,
-        size);
-  return success();
 }
 
 void SliceOp::print(OpAsmPrinter &printer) {
@@ -52,33 +39,7 @@ LogicalResult SliceOp::verify() {
   if (failed(verifyAxis(getLoc(), "slice", getAxis(), getSource().getType())))
     return failure();
   return verifyType(*this, "the result", getType(),
-                    sliced(getSource(), getAxis()));
-}
-
-ParseResult LaunchOp::parse(OpAsmParser &parser, OperationState &state) {
-  StatementParser statement(parser);
-  StringAttr callee;
-  SmallVector<Value> args;
-  SmallVector<bool> given;
-  auto parseArg = [&]() -> ParseResult {
-    if (!given.emplace_back(failed(parser.parseOptionalKeyword("none"))))
-      return success();
-    FailureOr<Expression> arg = parseExpression(parser);
-    if (failed(arg))
-      return failure();
-    // The runtime rounds a number to its parameter's type.
-    Type hint = arg->number ? parser.getBuilder().getF64Type() : Type();
-    return success(args.emplace_back(statement.emit(*arg, hint)) != nullptr);
-  };
-  if (parser.parseSymbolName(callee) ||
-      parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, parseArg))
-    return failure();
-  size_t numInputs = given.size();
-  if (succeeded(parser.parseOptionalArrow()) &&
-      parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, parseArg))
-    return failure();
-  build(statement.build(), state, callee.getValue(), args, given, numInputs);
-  return success();
+                    slicedType(getSource(), getAxis()));
 }
 
 void LaunchOp::print(OpAsmPrinter &printer) {
@@ -112,7 +73,9 @@ static LogicalResult verifyLaunchArg(LaunchOp launch, KernelOp callee,
 
   Type type = arg.getType();
   bool fits = shapeOf(type).size() == shapeOf(expected).size();
-  if (isa<ViewType>(expected)) {
+  if (auto view = dyn_cast<ViewType>(expected)) {
+    fits |= llvm::has_single_bit(view.getFoldMask()) &&
+            shapeOf(type).size() + 1 >= view.getRank();
     SmallVector<Type> allowed = possibleTypes(callee, elementOf(expected));
     SmallVector<Type> possible = possibleTypes(launch, elementOf(type));
     fits &= isa<ViewType>(type) &&
@@ -138,9 +101,7 @@ LogicalResult LaunchOp::verify() {
   if (failed(callee->getName().verifyInvariants(callee)))
     return failure();
   size_t numParams = callee.getParams().size();
-  size_t numInputs = llvm::count_if(
-      callee.getParams().getAsRange<ParamAttr>(),
-      [](ParamAttr param) { return param.getRole() != Role::Out; });
+  size_t numInputs = callee.getNumInputs();
   if (getNumInputs() != numInputs || getGiven().size() != numParams ||
       static_cast<size_t>(llvm::count(getGiven(), true)) != getArgs().size())
     return emitError() << getCalleeAttr() << " has " << numInputs

@@ -216,8 +216,8 @@ static bool belongsInHostBody(Operation *op) {
   if (isa<scf::ForOp, scf::IfOp>(op))
     return op->getNumResults() == 0;
   return isa<ConstantOp, SizeOp, DimOp, PresentOp, BitsOp, CheckOp, CallOp,
-             ElementwiseOp, ScratchOp, SliceOp, PermuteOp, LaunchOp,
-             scf::YieldOp>(op);
+             ElementwiseOp, ScratchOp, ScratchLimitOp, SliceOp, PermuteOp,
+             LaunchOp, MappableOp, StrideOp, scf::YieldOp>(op);
 }
 
 static LogicalResult verifyBodyOp(KernelOp kernel, Operation *op) {
@@ -228,8 +228,9 @@ static LogicalResult verifyBodyOp(KernelOp kernel, Operation *op) {
     return op->emitError() << "a host body cannot hold this " << name
                            << "; for a kernel, give the op a grid(...)";
   }
-  if (isa<ScratchOp, SliceOp, LaunchOp>(op) ||
-      llvm::any_of(op->getResultTypes(), llvm::IsaPred<ViewType>))
+  if (isa<ScratchOp, ScratchLimitOp, LaunchOp>(op) ||
+      (!isa<SliceOp, PermuteOp>(op) &&
+       llvm::any_of(op->getResultTypes(), llvm::IsaPred<ViewType>)))
     return op->emitError() << "this " << name
                            << " belongs in a host body, not in a kernel";
   bool control =
@@ -260,6 +261,21 @@ LogicalResult KernelOp::verifyRegions() {
             return verifyBodyOp(*this, op);
           })
           .wasInterrupted());
+}
+
+LogicalResult TargetAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                                 StringRef arch, int shared, int cluster) {
+  if (!findArchitecture(arch))
+    return emitError() << "there is no architecture named '" << arch << "'";
+  if (shared < 0 || cluster < 1 || cluster > kMaxCluster)
+    return emitError() << "these are not the limits of any GPU";
+  return success();
+}
+
+Target targetOf(KernelOp kernel) {
+  TargetAttr target = kernel.getTargetAttr();
+  return {findArchitecture(target.getArch()), target.getShared(),
+          target.getCluster()};
 }
 
 } // namespace tilewright::tile

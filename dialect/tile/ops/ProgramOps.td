@@ -14,6 +14,8 @@ def Tile_KernelOp : Tile_RegionOp<"op",
     - `inout` lets the op write an input. `optional` lets the caller leave a view
       out: it then behaves as if every index were out of range.
     - `reuses %x` lets an output be the very same view as the input `%x`.
+    - `zeroed` fills an output with zeros before the body runs, as atomics need. It
+      costs a launch, and makes a kernel the private `NAME_kernel` of a host body.
     - `as N` binds a size symbol or an option to an integer parameter, and
       `= 1.0` gives a scalar a default.
     - `tune` lists what the autotuner may choose. `= size` names the default:
@@ -41,10 +43,11 @@ def Tile_KernelOp : Tile_RegionOp<"op",
     // The passes set the rest.
     OptionalAttr<DictionaryAttr>:$size_facts,
     OptionalAttr<DictionaryAttr>:$view_facts, UnitAttr:$folded_grid,
-    OptionalAttr<I32Attr>:$max_cluster, OptionalAttr<I32Attr>:$warps,
+    OptionalAttr<Tile_TargetAttr>:$target, OptionalAttr<I32Attr>:$warps,
     OptionalAttr<I32Attr>:$cluster, OptionalAttr<I32Attr>:$shared_bytes,
-    // Only for a kernel with a dot, whose cluster is `gang` whole programs.
-    OptionalAttr<StrAttr>:$arch, OptionalAttr<I32Attr>:$gang,
+    // Only for a kernel that was written with a dot, whose cluster is `gang`
+    // whole programs.
+    UnitAttr:$pipelined, OptionalAttr<I32Attr>:$gang,
     OptionalAttr<I32Attr>:$stages);
   let regions = (region SizedRegion<1>:$bodyRegion);
   let hasRegionVerifier = 1;
@@ -57,6 +60,20 @@ def Tile_KernelOp : Tile_RegionOp<"op",
     ChoiceAttr lookupChoice(::mlir::StringAttr name);
     /// The sizes that arguments bind, in order. Options are not among them.
     ::llvm::SmallVector<::mlir::StringAttr> getBoundSizes();
+    /// Whether every call's arguments bind `symbol`, a type or a size.
+    bool isAlwaysBound(::mlir::StringAttr symbol);
+    /// `name`, made unlike every symbol and parameter.
+    ::mlir::StringAttr freshName(const ::llvm::Twine &name);
+    unsigned getNumInputs();
+    ::mlir::Value addInput(ParamAttr param, ::mlir::Type type);
+    /// Adds an integer input that binds a size symbol or an option.
+    void addSizeInput(::mlir::StringAttr symbol);
+    /// A launch passes on no setting, so this adds such an input for every size
+    /// and option that only a setting might give.
+    void bindSettings();
+    /// Takes away the parameters, types and options that nothing uses. A size that
+    /// is still needed gets an input of its own.
+    void dropUnusedParams();
     void getAsmBlockArgumentNames(::mlir::Region &region,
                                   ::mlir::OpAsmSetValueNameFn setName);
   }];
@@ -69,7 +86,8 @@ def Tile_FuncOp : Tile_RegionOp<"func",
     Symbols in the parameters' types are bound by each call. Other sizes that the
     body needs are listed in `<...>`, and passed the same way. A helper is
     defined before its first call, and so cannot call itself. One that takes only
-    scalars may be called on tiles: it is applied to each element.
+    scalars may be called on tiles: it is applied to each element. Its loops must
+    have the same bounds for all of them.
 
     ```mlir
     tile.func @silu(%x: f32) -> f32 {

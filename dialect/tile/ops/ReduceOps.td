@@ -15,7 +15,9 @@ def Tile_ReduceOp : Tile_Combining<"reduce"> {
   let description = [{
     The axis stays, with extent 1, so the result broadcasts against the input.
     `along [0, 1]` takes several axes; with no `along`, all are reduced, to a
-    scalar. The kind is `add`, `mul`, `min`, `max`, `and`, `or` or `xor`.
+    scalar. The kind is `add`, `mul`, `min`, `max`, `and`, `or` or `xor`. A negative
+    axis counts from the last. Inside an expression, write `reduce add(%v)` or
+    `reduce add(%v along 1)`.
 
     In place of a kind, a combiner reduces several tiles together. It takes two
     groups of scalars and yields one, using only elementwise ops. It must be
@@ -25,7 +27,9 @@ def Tile_ReduceOp : Tile_Combining<"reduce"> {
     ```mlir
     %sum = reduce add %v along 1
     %best, %at = reduce %v, %columns along 1 init(-inf, D) (%a, %i, %b, %j) {
-      %first = or gt(%a, %b), and(eq(%a, %b), lt(%i, %j))
+      // NaN counts as the largest, and of equals the first is kept.
+      %tied  = (%a == %b) | ((%a != %a) & (%b != %b))
+      %first = select %tied, %i < %j, (%a > %b) | (%a != %a)
       yield select(%first, %a, %b), select(%first, %i, %j)
     }
     ```

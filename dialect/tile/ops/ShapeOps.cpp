@@ -1,38 +1,17 @@
 //===- ShapeOps.cpp - Ops that move a tile's elements ---------------------===//
 
+#include "dialect/tile/Build.h"
+#include "dialect/tile/Print.h"
 #include "dialect/tile/Size.h"
-#include "dialect/Syntax.h"
 #include "dialect/tile/Verify.h"
 
 using namespace mlir;
 
 namespace tilewright::tile {
 
-/// `%source : type`, where the type is the result's.
-static ParseResult parseRetyping(OpAsmParser &parser, OperationState &state) {
-  StatementParser statement(parser);
-  FailureOr<Expression> source = parseExpression(parser);
-  Type type;
-  if (failed(source) || parser.parseColon() || parseShortType(parser, type) ||
-      statement.emitAlike(*source, elementOf(type), state.operands))
-    return failure();
-  state.addTypes(type);
-  return success();
-}
-
 static void printShapeOp(OpAsmPrinter &printer, Operation *op) {
   printer << " " << op->getOperands();
   printTrailer(printer, op->getResult(0).getType());
-}
-
-/// The type of `results` results: as written after `:`, or else `inferred`.
-static ParseResult parseResultTypes(OpAsmParser &parser, OperationState &state,
-                                    Type inferred, unsigned results = 1) {
-  if (succeeded(parser.parseOptionalColon()) &&
-      parseShortType(parser, inferred))
-    return failure();
-  state.types.append(results, inferred);
-  return success();
 }
 
 /// Checks the results' shape and element type. Layouts are the passes' concern.
@@ -45,9 +24,6 @@ static LogicalResult verifyResults(Operation *op, ShapeRef shape) {
   return success();
 }
 
-ParseResult BroadcastOp::parse(OpAsmParser &parser, OperationState &state) {
-  return parseRetyping(parser, state);
-}
 void BroadcastOp::print(OpAsmPrinter &p) { printShapeOp(p, *this); }
 
 LogicalResult BroadcastOp::verify() {
@@ -67,9 +43,6 @@ OpFoldResult BroadcastOp::fold(FoldAdaptor) {
   return getResult();
 }
 
-ParseResult ReshapeOp::parse(OpAsmParser &parser, OperationState &state) {
-  return parseRetyping(parser, state);
-}
 void ReshapeOp::print(OpAsmPrinter &p) { printShapeOp(p, *this); }
 
 LogicalResult ReshapeOp::verify() {
@@ -101,24 +74,6 @@ static LogicalResult verifyOrder(Location loc, ArrayRef<int32_t> order,
   return verifyAxes(loc, "permute", order, source);
 }
 
-ParseResult PermuteOp::parse(OpAsmParser &parser, OperationState &state) {
-  StatementParser statement(parser);
-  FailureOr<Expression> expression = parseExpression(parser);
-  Value source = failed(expression) ? Value() : statement.emit(*expression);
-  SmallVector<int32_t> order;
-  if (!source || parseAxes(parser, order) ||
-      failed(verifyOrder(state.location, order, source.getType())))
-    return failure();
-  Shape shape = permuted(shapeOf(source), order);
-  Type type =
-      isa<ViewType>(source.getType())
-          ? ViewType::get(parser.getContext(), shape, elementOf(source), 0)
-          : valueType(shape, elementOf(source));
-  build(statement.build(), state, type, source, order);
-  state.types.clear();
-  return parseResultTypes(parser, state, type);
-}
-
 void PermuteOp::print(OpAsmPrinter &printer) {
   printer << " " << getSource() << " ";
   printAxes(printer, getOrder());
@@ -133,7 +88,7 @@ LogicalResult PermuteOp::verify() {
   return verifyResults(*this, permuted(shapeOf(getSource()), getOrder()));
 }
 
-static LogicalResult verifySplittable(Location loc, Type source) {
+LogicalResult verifySplittable(Location loc, Type source) {
   ShapeRef shape = shapeOf(source);
   if (shape.size() >= 2 && asConstant(shape.back()) == 2)
     return success();
@@ -141,15 +96,6 @@ static LogicalResult verifySplittable(Location loc, Type source) {
                         << "extent is 2, not a " << describe(source);
 }
 
-ParseResult SplitOp::parse(OpAsmParser &parser, OperationState &state) {
-  Value source = StatementParser(parser).parseValue();
-  if (!source || failed(verifySplittable(state.location, source.getType())))
-    return failure();
-  state.addOperands(source);
-  return parseResultTypes(
-      parser, state, valueType(shapeOf(source).drop_back(), elementOf(source)),
-      2);
-}
 void SplitOp::print(OpAsmPrinter &p) { printShapeOp(p, *this); }
 
 LogicalResult SplitOp::verify() {
@@ -158,26 +104,12 @@ LogicalResult SplitOp::verify() {
   return verifyResults(*this, shapeOf(getSource()).drop_back());
 }
 
-static Shape joined(Value half) {
+Shape joinedShape(Value half) {
   Shape shape(shapeOf(half));
   shape.push_back(constantSize(half.getContext(), 2));
   return shape;
 }
 
-ParseResult JoinOp::parse(OpAsmParser &parser, OperationState &state) {
-  StatementParser statement(parser);
-  FailureOr<Expression> first = parseExpression(parser);
-  if (failed(first) || parser.parseComma())
-    return failure();
-  FailureOr<Expression> second = parseExpression(parser);
-  if (failed(second) ||
-      statement.emitAlike({*first, *second}, {}, state.operands) ||
-      statement.unify(state.operands, parser.getNameLoc()))
-    return failure();
-  Value half = state.operands.front();
-  return parseResultTypes(parser, state,
-                          valueType(joined(half), elementOf(half)));
-}
 void JoinOp::print(OpAsmPrinter &p) { printShapeOp(p, *this); }
 
 LogicalResult JoinOp::verify() {
@@ -186,23 +118,7 @@ LogicalResult JoinOp::verify() {
   if (failed(verifyType(*this, "each operand", getSecond().getType(),
                         getFirst().getType())))
     return failure();
-  return verifyResults(*this, joined(getFirst()));
-}
-
-ParseResult TakeOp::parse(OpAsmParser &parser, OperationState &state) {
-  StatementParser statement(parser);
-  Value source = statement.parseValue();
-  SmallVector<Value> indices;
-  if (!source || statement.parseIndices(source, indices) ||
-      statement.unify(indices, parser.getNameLoc()))
-    return failure();
-  if (indices.empty() || !isa<TileType>(indices.front().getType()))
-    return parser.emitError(parser.getNameLoc(),
-                            "take needs a tile, and a tile among its indices");
-  build(statement.build(), state,
-        withElement(indices.front().getType(), elementOf(source)), source,
-        indices);
-  return success();
+  return verifyResults(*this, joinedShape(getFirst()));
 }
 
 void TakeOp::print(OpAsmPrinter &printer) {

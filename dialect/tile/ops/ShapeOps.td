@@ -19,9 +19,9 @@ def Tile_ReshapeOp : Tile_Op<"reshape", [Pure]> {
   let summary = "The same elements in row-major order, in another shape";
   let description = [{
     Both shapes must have the same number of elements whatever the symbols are,
-    except that a size may be split as `D / 2 x 2`: elements that this leaves over
-    are dropped, and those that it lacks are zero. A tile of one element may
-    become a scalar.
+    except that a size may be split as `D / 2 x 2`. If `D` is odd, that drops the
+    last element of each row of `D`, and merging the pair into `D` again makes
+    that element zero. A tile of one element may become a scalar.
 
     ```mlir
     %pairs = reshape %v : tile<ROWS x D / 2 x 2 x f32>

@@ -11,7 +11,7 @@ def Tile_ConstantOp : Tile_Op<"constant", [Pure, ConstantLike]> {
   let summary = "A scalar constant";
   let description = [{
     Rarely written, since any operand may be a number, `true`, `false`, `inf` or
-    `nan`. A float needs its point: `1.0e-5`.
+    `nan`. A float has a point or an exponent: `.5`, `1e-5`.
 
     ```mlir
     %half = constant 0.5 : f32
@@ -109,7 +109,7 @@ def Tile_CheckOp : Tile_Op<"check"> {
     the kernel runs on, and the host raises the message when it next looks.
 
     ```mlir
-    check and(ge(%label, 0), lt(%label, V)), "a label is out of range"
+    check (%label >= 0) & (%label < V), "a label is out of range"
     ```
   }];
   let arguments = (ins Tile_Value:$condition, StrAttr:$message,

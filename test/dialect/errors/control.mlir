@@ -113,7 +113,7 @@ tile.op @f() grid(1) {
 // -----
 
 tile.op @f() grid(1) {
-  // expected-error @+1 {{has no generic form}}
+  // expected-error @+1 {{there is no op named 'tile.let'}}
   "tile.let"() : () -> ()
 }
 
@@ -128,13 +128,13 @@ tile.op @f() grid(1) {
 // -----
 
 tile.op @f(%s: f32) grid(1) {
-  // expected-error @+1 {{a kernel cannot hold 'arith.addf'}}
+  // expected-error @+1 {{there is no op named 'arith.addf'}}
   %a = arith.addf %s, %s : f32
 }
 
 // -----
 
 tile.op @f() grid(1) {
-  // expected-error @+1 {{symbol's parent must have the SymbolTable trait}}
+  // expected-error @+1 {{tile.op cannot stand inside an op or a helper}}
   tile.op @inner() grid(1) {}
 }

@@ -19,7 +19,7 @@ tile.op @f(%x: view<4 x 4 x f16>) grid(1) {
 tile.op @f(%x: view<4 x 4 x f16>) grid(1) {
   %a = load %x[0, 0] : tile<4 x 4 x f16>
   %row = load %x[0, 0] : tile<4 x f16>
-  // expected-error @+1 {{dot takes tiles of two axes, not a 'tile<4 x f16>'}}
+  // expected-error @+1 {{dot takes tiles of two axes or more, not a 'tile<4 x f16>'}}
   %c = dot %a, %row
 }
 
@@ -27,7 +27,7 @@ tile.op @f(%x: view<4 x 4 x f16>) grid(1) {
 
 tile.op @f(%x: view<4 x 4 x f16>) grid(1) {
   %a = load %x[0, 0] : tile<4 x 4 x f16>
-  // expected-error @+1 {{dot takes tiles of two axes, not a 'f16'}}
+  // expected-error @+1 {{dot takes tiles of two axes or more, not a 'f16'}}
   %c = dot 2.0, %a
 }
 
@@ -155,4 +155,13 @@ tile.op @f(%s: f32) grid(1) {
 tile.op @f(%x: view<4 x 4 x f16>) grid(1) {
   // expected-error @+1 {{bits takes a view}}
   %n = let bits(%x, 0)
+}
+
+// -----
+
+tile.op @f(%x: view<4 x 4 x 4 x f16>) grid(1) {
+  %a = load %x[0, 0, 0] : tile<2 x 4 x 4 x f16>
+  %b = load %x[0, 0, 0] : tile<3 x 4 x 4 x f16>
+  // expected-error @+1 {{the batch axes do not broadcast}}
+  %c = dot %a, %b
 }

@@ -32,13 +32,6 @@ tile.op @f() grid(1) {
 
 // -----
 
-tile.op @f(%x: view<B x D x f32>) grid(1) {
-  // expected-error @+1 {{this permute belongs in a host body, not in a kernel}}
-  %a = permute %x [1, 0]
-}
-
-// -----
-
 tile.op @f() {
   // expected-error @+1 {{every extent of scratch must be a size, not '?'}}
   %a = scratch : view<? x f32>
@@ -120,4 +113,35 @@ tile.op @f(%x: view<B x D x f32>) {
   %a = slice %x along 0 from 0 size 8
   // expected-error @+1 {{cannot write to the input %x}}
   launch @g() -> (%a)
+}
+
+// -----
+
+tile.op @g(%a: f32, %b: f32 = 1.0) grid(1) {}
+tile.op @f() {
+  // expected-error @+1 {{@g has no input named c}}
+  launch @g(1.0, c = 2.0)
+}
+
+// -----
+
+tile.op @g(%a: f32, %b: f32 = 1.0) grid(1) {}
+tile.op @f() {
+  // expected-error @+1 {{a is given twice}}
+  launch @g(1.0, a = 2.0)
+}
+
+// -----
+
+tile.op @g(%a: f32, %b: f32 = 1.0) grid(1) {}
+tile.op @f() {
+  // expected-error @+1 {{an argument after a named one needs a name too}}
+  launch @g(a = 1.0, 2.0)
+}
+
+// -----
+
+tile.op @f() grid(1) {
+  // expected-error @+1 {{expected a view or a tile, but this is a 'i64'}}
+  %a = slice 8 along 0 from 0 size 1
 }

@@ -121,7 +121,7 @@ tile.op @f() -> (%y: view<8 x 8 x f32>) grid(1) {
 
 tile.op @f() -> (%y: view<8 x 8 x f32>) grid(1) {
   %v = let 1.0 : tile<4 x 8 x f32>
-  // expected-error @+1 {{expected ','}}
+  // expected-error @+1 {{write it with 'store value, %view[...]'}}
   store %y[0, 0], %v
 }
 
@@ -154,7 +154,7 @@ tile.op @f() -> (%y: view<8 x 8 x f32>) grid(1) {
 
 tile.op @f() -> (%y: view<8 x 8 x f32>) grid(1) {
   %k = iota : tile<8 x i64>
-  // expected-error @+1 {{expected add, min, max, and, or, xor or exchange}}
+  // expected-error @+1 {{expected add, min, max, and, or, xor, exchange or cas}}
   atomic mul 1.0, %y[0, %k]
 }
 
@@ -162,15 +162,15 @@ tile.op @f() -> (%y: view<8 x 8 x f32>) grid(1) {
 
 tile.op @f() -> (%y: view<8 x 8 x f32>) grid(1) {
   %k = iota : tile<8 x i64>
-  // expected-error @+1 {{atomic takes i32 or i64, not 'f32'}}
-  atomic max 1.0, %y[0, %k]
+  // expected-error @+1 {{atomic takes integers of 16 bits or more, not 'f32'}}
+  atomic xor 1.0, %y[0, %k]
 }
 
 // -----
 
-tile.op @f(%h: inout view<8 x f16>) grid(1) {
-  // expected-error @+1 {{atomic takes i32, i64, f32 or f64, not 'f16'}}
-  atomic add 1.0, %h[0]
+tile.op @f(%h: inout view<8 x i8>) grid(1) {
+  // expected-error @+1 {{atomic takes integers and floats of 16 bits or more, not 'i8'}}
+  atomic add 1, %h[0]
 }
 
 // -----

@@ -10,8 +10,8 @@ tile.op @f() grid(1) {
 
 tile.op @f() grid(1) {
   %v = let 1.0 : tile<4 x 8 x f32>
-  // expected-error @+1 {{cannot reduce along axis -1 of a tile of rank 2}}
-  %a = reduce add %v along -1
+  // expected-error @+1 {{cannot reduce along axis -3 of a tile of rank 2}}
+  %a = reduce add %v along -3
 }
 
 // -----
@@ -180,4 +180,51 @@ tile.op @f(%s: f32) grid(1) {
   ^bb0(%d: f32, %e: f16):
     yield %d
   }) : (!tile.tile<4 x 8 x f32>, f32) -> !tile.tile<4 x 8 x f32>
+}
+
+// -----
+
+tile.op @f() grid(1) {
+  // expected-error @+1 {{expected a tile, or a kind: add,}}
+  %a = reduce sum(iota(8))
+}
+
+// -----
+
+tile.op @f() grid(1) {
+  %v = 1.0 : tile<4 x 8 x f32>
+  // expected-error @+1 {{sort takes a tile, not a 'f32'}}
+  %a = sort 1.0
+}
+
+// -----
+
+tile.op @f() grid(1) {
+  %v = 1.0 : tile<4 x 8 x f32>
+  // expected-error @+1 {{cannot sort along axis 2}}
+  %a = sort %v along 2
+}
+
+// -----
+
+tile.op @f() grid(1) {
+  %v = 1.0 : tile<4 x 8 x f32>
+  // expected-error @+1 {{an extent cannot be negative}}
+  %a = top_k %v, -1
+}
+
+// -----
+
+tile.op @f() grid(1) {
+  %v = 1.0 : tile<4 x 8 x f32>
+  // expected-error @+1 {{write this as a call: argmax(...)}}
+  %a = 1 + argmax %v
+}
+
+// -----
+
+tile.op @f() grid(1) {
+  %v = 1.0 : tile<4 x 8 x f32>
+  // expected-error @+1 {{this has 1 result(s)}}
+  %a, %b = argsort %v
 }

@@ -81,7 +81,7 @@ tile.op @f() grid(1) {
 
 tile.op @f() grid(1) {
   %p = let 1.0 : tile<4 x 2 x f32>
-  // expected-error @+1 {{operation defines 2 results but was provided 1 to bind}}
+  // expected-error @+1 {{this has 2 result(s), but names are given for 1}}
   %a = split %p
 }
 
@@ -124,9 +124,9 @@ tile.op @f() grid(1) {
 // -----
 
 tile.op @f() grid(1) {
-  %v = let 1.0 : tile<4 x 8 x f32>
-  // expected-error @+1 {{take needs a tile, and a tile among its indices}}
-  %a = take %v[0, 0]
+  %v = let 1.0
+  // expected-error @+1 {{take needs a tile, not a 'f32'}}
+  %a = take %v[]
 }
 
 // -----

@@ -172,3 +172,18 @@ tile.op @f(%x: view<2 * N x f32>) {}
 tile.op @f() {}
 // expected-error @+1 {{redefinition of symbol named 'f'}}
 tile.op @f() {}
+
+// -----
+
+// expected-error @+1 {{only an output can be zeroed}}
+tile.op @f(%x: inout zeroed view<N x f32>) grid(1) {}
+
+// -----
+
+// expected-error @+1 {{a zeroed output cannot reuse an input}}
+tile.op @f(%x: view<N x f32>) -> (%y: zeroed view<N x f32> reuses %x) grid(1) {}
+
+// -----
+
+// expected-error @+1 {{the type T must be that of a view that is not optional}}
+tile.op @f<T in [f32, f16]>() -> (%y: zeroed view<4 x f32>) grid(1) {}

@@ -22,7 +22,7 @@ tile.op @f() grid(1) {
 // -----
 
 tile.op @f() grid(1) {
-  // expected-error @+1 {{'tensor<4xf32>' is not an element type}}
+  // expected-error @+1 {{'tensor' is not an element type}}
   %a = let 0.0 : tensor<4xf32>
 }
 

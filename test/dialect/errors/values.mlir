@@ -50,8 +50,8 @@ tile.op @f() grid(1) {
 // -----
 
 tile.op @f() grid(1) {
-  // expected-error @+1 {{cannot count along axis -1 of a tile of rank 1}}
-  %a = iota along -1 : tile<8 x i64>
+  // expected-error @+1 {{cannot count along axis -2 of a tile of rank 1}}
+  %a = iota along -2 : tile<8 x i64>
 }
 
 // -----
@@ -64,7 +64,7 @@ tile.op @f() grid(1) {
 // -----
 
 tile.op @f() grid(1) {
-  // expected-error @+1 {{must be}}
+  // expected-error @+1 {{iota makes a tile, not a 'i64'}}
   %a = iota : i64
 }
 

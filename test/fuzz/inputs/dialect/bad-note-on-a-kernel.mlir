@@ -1,1 +1,1 @@
-tile.op @f() grid(1) attributes {gang = 0 : i32, arch = "sm_90a"} {}
+tile.op @f() grid(1) attributes {gang = 0 : i32, pipelined} {}

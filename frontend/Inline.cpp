@@ -1,14 +1,16 @@
 //===- Inline.cpp - Flattening imports and inlining helpers ---------------===//
 
-#include "dialect/tile/Build.h"
 #include "dialect/tile/Size.h"
 #include "dialect/tile/Symbols.h"
+#include "frontend/Builder.h"
+#include "frontend/Frontend.h"
 
 #include "mlir/IR/Verifier.h"
 
 using namespace mlir;
+using namespace tilewright::tile;
 
-namespace tilewright::tile {
+namespace tilewright::frontend {
 
 /// Helpers that call helpers can double a body with each line of source.
 static constexpr int64_t kMaxInlinedOps = 200000;
@@ -54,7 +56,8 @@ static bool isCompilersOwn(Operation *op) {
               attribute.getName()))
         return true;
   return op->hasTrait<OpTrait::TileInternal>() ||
-         !op->getDiscardableAttrs().empty() ||
+         op->getDiscardableAttrDictionary().size() >
+             (isa<CastOp>(op) && op->hasAttr(kWeak)) ||
          llvm::any_of(op->getResultTypes(), hasLayout);
 }
 
@@ -77,13 +80,39 @@ static LogicalResult checkSizes(Block &body, CallOp call) {
 }
 
 static LogicalResult checkMappable(FuncOp helper, CallOp call) {
-  for (Operation &op : helper.getBody()->without_terminator())
-    if (!isa<ElementwiseOp, ConstantOp, SizeOp, ProgramIdOp>(op))
-      return call.emitError("only a helper made of elementwise ops can be "
-                            "applied to each element of a tile")
-                 .attachNote(op.getLoc())
-             << "this op is not elementwise";
-  return success();
+  // The values that differ from element to element.
+  DenseSet<Value> varying;
+  for (auto [param, arg] :
+       llvm::zip(helper.getBody()->getArguments(), call.getArgs()))
+    if (isa<TileType>(arg.getType()))
+      varying.insert(param);
+  auto varies = [&](ValueRange values) {
+    return llvm::any_of(values,
+                        [&](Value value) { return varying.contains(value); });
+  };
+  return failure(
+      helper.getBody()
+          ->walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
+            auto loop = dyn_cast<scf::ForOp>(op);
+            if (loop)
+              varying.insert_range(loop.getRegionIterArgs());
+            if (op->getNumRegions() || varies(op->getOperands()))
+              varying.insert_range(op->getResults());
+            if (loop ? !varies(op->getOperands().take_front(3)) &&
+                           llvm::all_of(op->getResultTypes(), isScalarType)
+                     : isa<ElementwiseOp, ConstantOp, SizeOp, ProgramIdOp,
+                           scf::IfOp, scf::YieldOp, YieldOp>(op))
+              return success();
+            call.emitError("only a helper made of elementwise ops, "
+                           "conditions and loops can be "
+                           "applied to each element of a tile")
+                    .attachNote(op->getLoc())
+                << (loop ? "the bounds of this loop may differ from element "
+                           "to element"
+                         : "this op is not elementwise");
+            return WalkResult::interrupt();
+          })
+          .wasInterrupted());
 }
 
 static LogicalResult inlineCall(CallOp call, FuncOp helper) {
@@ -152,6 +181,9 @@ LogicalResult inlineHelpers(ModuleOp module) {
   for (FuncOp helper : llvm::make_early_inc_range(module.getOps<FuncOp>()))
     helper.erase();
   for (KernelOp kernel : module.getOps<KernelOp>()) {
+    widenNumbers(kernel);
+    if (kernel.isKernel())
+      foldViews(kernel);
     int64_t ops = 0;
     kernel.walk([&](Operation *) { ++ops; });
     if (ops > kMaxOps)
@@ -161,4 +193,4 @@ LogicalResult inlineHelpers(ModuleOp module) {
   return verify(module);
 }
 
-} // namespace tilewright::tile
+} // namespace tilewright::frontend
