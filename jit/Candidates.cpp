@@ -11,8 +11,8 @@ namespace tilewright::jit {
 
 using Tunables = std::vector<int64_t>;
 
-/// The most combinations of tunables, and the most configs, that are tried.
-static constexpr size_t kMaxCombinations = 24, kMaxCandidates = 24;
+/// The most combinations of tunables that are looked at, and the most guesses.
+static constexpr size_t kMostCombinations = 24, kMostGuesses = 16;
 
 /// The combinations that are one step along one list from `from`.
 static std::vector<Tunables> neighbours(const rt::OpPlan &plan,
@@ -49,91 +49,131 @@ bool stepDown(const rt::OpPlan &plan, const Tunables &fixed,
   return largest > 0;
 }
 
-/// Large tiles almost always win, so the search is mostly over their shapes.
-static std::vector<rt::Config> listDotCandidates(
-    const rt::OpPlan &plan, const rt::Config &fixed, const Shaped &initial,
-    llvm::function_ref<std::optional<Shaped>(const rt::Config &)> shape) {
-  std::vector<rt::Config> configs = {initial.config};
-  auto add = [&](const rt::Config &config) {
+namespace {
+/// Collects the configs that fit and are not far from a first one.
+class Collector {
+public:
+  Collector(const rt::OpPlan &plan, const rt::Config &fixed,
+            const Shaped &first, const Shaper &shape)
+      : plan(plan), fixed(fixed), first(first), shape(shape),
+        configs{first.config} {}
+
+  /// With the geometry that the compiler picks. False if that is too far out to
+  /// go on from.
+  bool addTiles(const Tunables &tunables) {
     std::optional<Shaped> shaped =
-        rt::honours(config, fixed) ? shape(config) : std::nullopt;
-    if (shaped && configs.size() < kMaxCandidates &&
-        !llvm::is_contained(configs, shaped->config))
-      configs.push_back(shaped->config);
-  };
-  const auto &[tunables, warps, cluster, stages] = initial.config;
-  add({tunables, warps, cluster == 1 ? 2 : 1, stages});
-  add({tunables, warps, cluster,
-       stages > 4 ? stages / 2 : std::max(stages - 1, 1)});
-  add({tunables, warps == 8 ? 4 : 2 * warps, cluster, stages});
-  for (const Tunables &near : neighbours(plan, fixed.tunables, tunables)) {
-    add({near, fixed.warps, fixed.cluster, fixed.stages});
-    for (const Tunables &far : neighbours(plan, fixed.tunables, near))
-      if (llvm::count_if(llvm::seq(far.size()),
-                         [&](size_t i) { return far[i] != tunables[i]; }) == 2)
-        add({far, fixed.warps, fixed.cluster, fixed.stages});
+        shape({tunables, fixed.warps, fixed.cluster, fixed.stages});
+    // A larger tile that needs a cluster only adds waiting.
+    bool isNear =
+        shaped &&
+        (plan.multiplies ||
+         (shaped->elements <= 8 * first.elements &&
+          8 * shaped->elements >= first.elements &&
+          shaped->config.cluster <= first.config.cluster &&
+          (first.config.cluster == 1 || shaped->elements <= first.elements)));
+    if (isNear)
+      keep(*shaped);
+    return isNear || plan.multiplies;
   }
-  return configs;
-}
 
-std::vector<rt::Config> listCandidates(
-    const rt::OpPlan &plan, const rt::Config &fixed, const Shaped &initial,
-    llvm::function_ref<std::optional<Shaped>(const rt::Config &)> shape) {
-  if (plan.multiplies)
-    return listDotCandidates(plan, fixed, initial, shape);
-  std::vector<rt::Config> configs = {initial.config};
-  // A thread with very few elements has too little in flight; one with very
-  // many leaves room for too few others.
-  auto add = [&](const std::optional<Shaped> &shaped) {
-    if (!shaped || llvm::is_contained(configs, shaped->config))
+  void add(const rt::Config &config) {
+    if (std::optional<Shaped> shaped =
+            config.warps <= 32 && rt::honours(config, fixed) ? shape(config)
+                                                             : std::nullopt)
+      keep(*shaped);
+  }
+
+  /// The first config's tiles, with other warps, clusters and stages.
+  void addGeometries() {
+    const auto &[tunables, warps, cluster, stages] = first.config;
+    if (plan.multiplies) {
+      add({tunables, warps, cluster == 1 ? 2 : 1, stages});
+      add({tunables, warps, cluster,
+           stages > 4 ? stages / 2 : std::max(stages - 1, 1)});
+      add({tunables, warps == 8 ? 4 : 2 * warps, cluster, stages});
       return;
-    int64_t each = shaped->elements / (int64_t(32) * shaped->config.warps *
-                                       shaped->config.cluster);
-    if (each >= std::min<int64_t>(4, initial.elements / 128) && each <= 128)
-      configs.push_back(shaped->config);
-  };
-  // A larger tile that needs a cluster only adds waiting.
-  auto isNear = [&](const Shaped &shaped) {
-    return shaped.elements <= 8 * initial.elements &&
-           8 * shaped.elements >= initial.elements &&
-           shaped.config.cluster <= initial.config.cluster &&
-           (initial.config.cluster == 1 || shaped.elements <= initial.elements);
-  };
-  auto around = [](int value, bool isFixed) {
-    return isFixed ? std::vector{value}
-                   : std::vector{value, value * 2, std::max(value / 2, 1)};
-  };
+    }
+    int fewer = std::max(warps / 2, 1);
+    add({tunables, 2 * warps, cluster});
+    add({tunables, fewer, cluster});
+    // A kernel that only moves data may do best with one vector a thread.
+    if (cluster == 1)
+      add({tunables, 4 * warps, 1});
+    // With few programs, spreading each over idle multiprocessors may pay.
+    if (cluster > 1 || first.elements >= 8192) {
+      add({tunables, warps, 2 * cluster});
+      add({tunables, fewer, 2 * cluster});
+    }
+    if (cluster == 1 && first.elements >= 8192)
+      add({tunables, std::max(warps / 4, 1), 4});
+    if (cluster > 1) {
+      add({tunables, warps, cluster / 2});
+      add({tunables, 2 * warps, cluster / 2});
+    }
+  }
 
+  const std::vector<rt::Config> &found() const { return configs; }
+
+private:
+  /// A thread with very few elements has too little in flight; one with very
+  /// many leaves room for too few others.
+  void keep(const Shaped &shaped) {
+    int64_t each = shaped.elements /
+                   (int64_t(32) * shaped.config.warps * shaped.config.cluster);
+    if (!llvm::is_contained(configs, shaped.config) &&
+        (plan.multiplies ||
+         (each >= std::min<int64_t>(4, first.elements / 128) && each <= 128)))
+      configs.push_back(shaped.config);
+  }
+
+  const rt::OpPlan &plan;
+  const rt::Config &fixed;
+  const Shaped &first;
+  const Shaper &shape;
+  std::vector<rt::Config> configs;
+};
+} // namespace
+
+std::vector<rt::Config> listGuesses(const rt::OpPlan &plan,
+                                    const rt::Config &fixed,
+                                    const Shaped &initial,
+                                    const Shaper &shape) {
+  Collector guesses(plan, fixed, initial, shape);
+  guesses.addGeometries();
   // Outward from the default, so that the limits cut off the farthest.
-  std::vector<Tunables> queue = {initial.config.tunables};
-  for (size_t next = 0; next < std::min(queue.size(), kMaxCombinations) &&
-                        configs.size() < kMaxCandidates;
+  const Tunables &centre = initial.config.tunables;
+  std::vector<Tunables> queue = {centre};
+  for (size_t next = 0; next < std::min(queue.size(), kMostCombinations) &&
+                        guesses.found().size() < kMostGuesses;
        ++next) {
     Tunables tunables = queue[next];
-    std::optional<Shaped> centre =
-        shape({tunables, fixed.warps, fixed.cluster});
-    if (!centre || !isNear(*centre))
+    if (next > 0 && !guesses.addTiles(tunables))
       continue;
-    bool oneBlock = centre->config.cluster == 1 && centre->elements < 16384;
-    for (int cluster :
-         around(centre->config.cluster, fixed.cluster || oneBlock))
-      for (int warps : around(centre->config.warps, fixed.warps))
-        add(shape({tunables, warps, cluster}));
-    // A kernel that only moves data may do best with one vector a thread.
-    if (next == 0 && oneBlock && !fixed.warps && centre->config.warps <= 8)
-      add(shape({tunables, 4 * centre->config.warps, 1}));
-    // With few programs, spreading each over idle multiprocessors may pay.
-    if (next == 0 && oneBlock && !fixed.cluster && centre->elements >= 8192)
-      for (int cluster : {2, 4})
-        add(shape({tunables,
-                   fixed.warps ? fixed.warps
-                               : std::max(centre->config.warps / cluster, 1),
-                   cluster}));
-    for (const Tunables &neighbour : neighbours(plan, fixed.tunables, tunables))
-      if (!llvm::is_contained(queue, neighbour))
-        queue.push_back(neighbour);
+    // A dot's large tiles almost always win, so only their shapes are in doubt.
+    if (plan.multiplies && next > 0 &&
+        !llvm::is_contained(neighbours(plan, fixed.tunables, centre), tunables))
+      continue;
+    for (const Tunables &near : neighbours(plan, fixed.tunables, tunables))
+      if (!llvm::is_contained(queue, near))
+        queue.push_back(near);
   }
-  return configs;
+  return guesses.found();
+}
+
+std::vector<rt::Config> listNeighbours(const rt::OpPlan &plan,
+                                       const rt::Config &fixed,
+                                       const rt::Config &centre,
+                                       const Shaper &shape) {
+  std::optional<Shaped> shaped = shape(centre);
+  if (!shaped)
+    return {};
+  Collector near(plan, fixed, *shaped, shape);
+  near.addGeometries();
+  for (const Tunables &tunables :
+       neighbours(plan, fixed.tunables, centre.tunables))
+    if (near.addTiles(tunables) && !plan.multiplies)
+      near.add({tunables, centre.warps, centre.cluster});
+  return near.found();
 }
 
 } // namespace tilewright::jit

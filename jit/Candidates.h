@@ -8,6 +8,8 @@
 
 #include "llvm/ADT/STLFunctionalExtras.h"
 
+#include <functional>
+
 namespace tilewright::jit {
 
 /// A config with its defaults filled in, and the size of its largest tile.
@@ -21,11 +23,20 @@ struct Shaped {
 bool stepDown(const rt::OpPlan &plan, const std::vector<int64_t> &fixed,
               std::vector<int64_t> &tunables);
 
-/// `initial` is `fixed` with its defaults filled in. `shape` does the same for
-/// other configs, and gives nothing for one that does not fit.
-std::vector<rt::Config> listCandidates(
-    const rt::OpPlan &plan, const rt::Config &fixed, const Shaped &initial,
-    llvm::function_ref<std::optional<Shaped>(const rt::Config &)> shape);
+/// Fills in a config's defaults. It gives nothing for one that does not fit.
+using Shaper = std::function<std::optional<Shaped>(const rt::Config &)>;
+
+/// Where a search starts: `initial`, which is `fixed` with its defaults filled
+/// in, then other tile sizes, each with the geometry that the compiler picks.
+std::vector<rt::Config> listGuesses(const rt::OpPlan &plan,
+                                    const rt::Config &fixed,
+                                    const Shaped &initial, const Shaper &shape);
+
+/// Where it goes on: the configs that differ from `centre` by one step.
+std::vector<rt::Config> listNeighbours(const rt::OpPlan &plan,
+                                       const rt::Config &fixed,
+                                       const rt::Config &centre,
+                                       const Shaper &shape);
 
 } // namespace tilewright::jit
 

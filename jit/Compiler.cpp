@@ -2,14 +2,16 @@
 
 #include "jit/Compiler.h"
 
-#include "dialect/Source.h"
+#include "frontend/Source.h"
 #include "jit/Candidates.h"
+#include "jit/Coarsen.h"
 #include "jit/Conversions.h"
 #include "jit/Explain.h"
 #include "jit/Library.h"
 #include "jit/Session.h"
 #include "passes/Passes.h"
-#include "passes/analysis/Footprint.h"
+#include "passes/analysis/CostModel.h"
+#include "runtime/support/OwnStack.h"
 
 #include "mlir/Pass/PassManager.h"
 #include "llvm/IR/Module.h"
@@ -37,30 +39,37 @@ static void throwIf(llvm::Error error) {
     throw Error(ErrorKind::Internal, llvm::toString(std::move(error)));
 }
 
-static const lowering::Target &targetOf(const rt::Variant &variant) {
-  if (const lowering::Target *target = tile::findTarget(variant.arch))
-    return *target;
-  throw Error(ErrorKind::Argument, "unknown architecture '" + variant.arch +
-                                       "'; expected sm_80, sm_90 or sm_90a");
-}
-
 namespace {
+
+/// What is asked of a compilation, beyond its variant.
+struct Requests {
+  bool remarks = false;
+  int smsEach = 0;
+};
+
 /// One variant on its way through the compiler.
 class Compilation {
 public:
   Compilation(Session &session, const rt::OpPlan &plan,
-              const rt::Variant &variant)
-      : session(session), plan(plan), target(targetOf(variant)) {
+              const rt::Variant &variant, Requests requests = {})
+      : session(session), plan(plan), target(variant.target),
+        listener(session.context(), [this](Diagnostic &said) {
+          bool isRemark = said.getSeverity() == DiagnosticSeverity::Remark;
+          if (isRemark)
+            remarks.push_back({said.getLocation(), said.str()});
+          return success(isRemark);
+        }) {
     tile::KernelOp source = session.ops()[variant.op];
     if (!source.isKernel())
       throw Error(ErrorKind::Argument,
                   plan.name + " is a host body, not a kernel");
     tile::Specialization known = toSpecialization(source, plan, variant);
-    known.arch = target.arch;
-    known.maxCluster = target.maxCluster;
+    known.target = target;
+    known.remarks = requests.remarks;
+    known.smsEach = requests.smsEach;
     code.config.tunables = tunablesOf(source, known);
     kernel = source.clone();
-    session.check(tile::specialize(*kernel, known), ErrorKind::Resources);
+    session.checkPasses(tile::specialize(*kernel, known));
     runPasses(tile::addShapingPasses);
     code.config.warps = static_cast<int>(kernel->getWarps().value_or(0));
     code.config.cluster = static_cast<int>(
@@ -72,23 +81,7 @@ public:
     return {code.config, tile::measureFootprint(*kernel).elements};
   }
 
-  /// Whether a program is one large block, whose threads meet only to reduce,
-  /// once each. Any other exchange is slow across a cluster.
-  bool spreadsWell() {
-    constexpr int leastWarps = 16;
-    return code.config.cluster == 1 && code.config.warps >= leastWarps &&
-           llvm::none_of(
-               tile::collect(*kernel),
-               llvm::IsaPred<LoopLikeOpInterface, tile::ScanOp, tile::TakeOp,
-                             tile::PermuteOp, tile::ReshapeOp, tile::SplitOp,
-                             tile::JoinOp, tile::AtomicOp>);
-  }
-
-  void map() {
-    runPasses([&](OpPassManager &passes) {
-      tile::addMappingPasses(passes, target.sharedBytes);
-    });
-  }
+  void map() { runPasses(tile::addMappingPasses); }
 
   rt::KernelCode finish(Stage stage, const CompileOptions &options) {
     map();
@@ -98,16 +91,15 @@ public:
 
   std::string draw(int line) {
     map();
-    return drawLayout(*kernel, session.files().front().path, line);
+    return drawLayout(*kernel, session.sources().files().front().path, line);
   }
 
 private:
-  /// The kernel is verified, so a pass fails only if it does not fit the GPU.
   void runPasses(function_ref<void(OpPassManager &)> add) {
     auto passes = PassManager::on<tile::KernelOp>(session.context());
     passes.enableVerifier(false);
     add(passes);
-    session.check(passes.run(*kernel), ErrorKind::Resources);
+    session.checkPasses(passes.run(*kernel));
   }
 
   std::string emit(Stage stage, const CompileOptions &options) {
@@ -116,9 +108,9 @@ private:
           return StringAttr::get(session.context(), symbol.name);
         });
     OwningOpRef<ModuleOp> threads =
-        lowering::lowerToThreads(*kernel, sizes, target, code);
+        lowering::lowerToThreads(*kernel, sizes, code);
     if (stage == Stage::Choices)
-      return explainChoices(*kernel, session.files());
+      return listRemarks(remarks, session.sources().files());
     if (stage == Stage::Tile || stage == Stage::Thread) {
       std::string text;
       llvm::raw_string_ostream os(text);
@@ -129,7 +121,7 @@ private:
     llvm::LLVMContext context;
     std::unique_ptr<llvm::Module> module =
         lowering::translateToLLVM(*threads, context, options.lineInfo);
-    session.check(success(module != nullptr), ErrorKind::Internal);
+    session.checkPasses(success(module != nullptr));
     throwIf(lowering::optimize(*module, target));
     if (stage == Stage::LLVM)
       return toString(*module);
@@ -141,7 +133,9 @@ private:
 
   Session &session;
   const rt::OpPlan &plan;
-  const lowering::Target &target;
+  Target target;
+  std::vector<Remark> remarks;
+  ScopedDiagnosticHandler listener;
   OwningOpRef<tile::KernelOp> kernel;
   rt::KernelCode code;
 };
@@ -151,51 +145,91 @@ private:
 template <typename Compile>
 auto withFittingDefaults(Session &session, const rt::OpPlan &plan,
                          const rt::Variant &variant, Compile compile) {
-  constexpr int mostSteps = 6;
   std::exception_ptr first;
-  rt::Variant smaller = variant;
-  for (int step = 0; step <= mostSteps; ++step) {
+  auto attempt = [&](const rt::Variant &tried) {
+    std::optional<decltype(compile(tried))> result;
     try {
-      return compile(smaller);
+      result = rt::onOwnStack([&] { return compile(tried); });
     } catch (const Error &error) {
       if (error.kind() != ErrorKind::Resources)
         throw;
       first = first ? first : std::current_exception();
     }
-    tile::KernelOp source = session.ops()[variant.op];
-    smaller.config.tunables =
-        tunablesOf(source, toSpecialization(source, plan, smaller));
-    if (!stepDown(plan, variant.config.tunables, smaller.config.tunables))
+    return result;
+  };
+  if (auto result = attempt(variant))
+    return std::move(*result);
+
+  tile::KernelOp source = session.ops()[variant.op];
+  rt::Variant smaller = variant;
+  smaller.config.tunables =
+      tunablesOf(source, toSpecialization(source, plan, variant));
+  std::vector<rt::Variant> steps;
+  while (stepDown(plan, variant.config.tunables, smaller.config.tunables))
+    steps.push_back(smaller);
+  // Long lists are not walked to their end only to find that nothing fits.
+  constexpr size_t shortWalk = 8;
+  for (auto [number, step] : llvm::enumerate(steps)) {
+    if (number == shortWalk && !attempt(steps.back()))
       break;
+    if (auto result = attempt(step))
+      return std::move(*result);
   }
   std::rethrow_exception(first);
 }
 
 class FileCompiler final : public Compiler {
 public:
-  FileCompiler(const tile::SourceFile &file, const CompileOptions &options)
-      : options(options) {
-    Session &session = *idle.emplace_back(std::make_unique<Session>(file));
+  FileCompiler(frontend::SourceFile source, const CompileOptions &options)
+      : options(options), file(std::move(source)), sources(findLibraryImport) {
+    Session &session = *idle.emplace_back(
+        std::make_unique<Session>(file, sources, options.eagerAlternatives));
     std::optional<rt::Plan> built = buildPlan(session.ops());
     session.check(success(built.has_value()));
     opPlans = built.value_or(rt::Plan());
-    files = session.files();
-    snapshot = session.snapshot();
+    sources = session.sources();
+    warned = session.warnings();
 
     llvm::BLAKE3 hash;
     hash.update(buildId());
     hash.update(options.lineInfo ? "lines" : "");
-    hash.update(snapshot);
+    hash.update(options.eagerAlternatives ? "eager" : "");
+    hash.update(session.print(/*inFull=*/true));
     digest = llvm::toHex(hash.final<16>(), /*LowerCase=*/true);
-    for (const tile::SourceFile &each : files)
+    for (const frontend::SourceFile &each : sources.files())
       if (each.onDisk)
         paths.push_back(each.path);
   }
+
+  const std::vector<std::string> &warnings() const override { return warned; }
+  std::string source() const override {
+    return rt::onOwnStack([&] { return borrow()->print(/*inFull=*/false); });
+  }
+  std::string results() const override { return borrow()->results(); }
 
   const rt::Plan &plan() const override { return opPlans; }
   const std::string &fingerprint() const override { return digest; }
   const std::vector<std::string> &dependencies() const override {
     return paths;
+  }
+
+  std::vector<rt::Variant> select(const rt::Variant &wanted) const override {
+    std::vector<rt::Variant> variants = Compiler::select(wanted);
+    const rt::OpPlan &op = opPlans.ops[wanted.op];
+    if (!op.multiplies)
+      return variants;
+    rt::Variant shared = wanted;
+    if (!wanted.config.tunables.empty()) {
+      auto session = borrow();
+      shared.config = withFittingDefaults(
+          *session, op, wanted, [&](const rt::Variant &fitted) {
+            return Compilation(*session, op, fitted).shape().config;
+          });
+    }
+    shared.facts = coarsened(op, wanted);
+    if (shared != wanted)
+      variants.insert(variants.begin(), shared);
+    return variants;
   }
 
   rt::KernelCode code(const rt::Variant &variant) const override {
@@ -207,7 +241,9 @@ public:
     const rt::OpPlan &op = opPlans.ops[variant.op];
     return withFittingDefaults(
         *session, op, variant, [&](const rt::Variant &fitted) {
-          return Compilation(*session, op, fitted).finish(stage, options);
+          return Compilation(*session, op, fitted,
+                             {.remarks = stage == Stage::Choices})
+              .finish(stage, options);
         });
   }
 
@@ -224,17 +260,6 @@ public:
   candidates(const rt::Variant &variant) const override {
     auto session = borrow();
     const rt::OpPlan &op = opPlans.ops[variant.op];
-    auto shape = [&](const rt::Config &config) -> std::optional<Shaped> {
-      rt::Variant other = variant;
-      other.config = config;
-      try {
-        return Compilation(*session, op, other).shape();
-      } catch (const Error &error) {
-        if (error.kind() != ErrorKind::Resources)
-          throw;
-        return std::nullopt;
-      }
-    };
     Shaped initial = withFittingDefaults(
         *session, op, variant, [&](const rt::Variant &fitted) {
           Compilation compilation(*session, op, fitted);
@@ -242,26 +267,37 @@ public:
           compilation.map();
           return shaped;
         });
-    return listCandidates(op, variant.config, initial, shape);
+    return rt::onOwnStack([&] {
+      return listGuesses(op, variant.config, initial,
+                         shaper(*session, variant));
+    });
   }
 
-  std::optional<rt::Config> spread(const rt::Variant &variant,
-                                   int blocks) const override {
+  std::vector<rt::Config> neighbours(const rt::Variant &variant,
+                                     const rt::Config &centre) const override {
+    auto session = borrow();
+    return rt::onOwnStack([&] {
+      return listNeighbours(opPlans.ops[variant.op], variant.config, centre,
+                            shaper(*session, variant));
+    });
+  }
+
+  std::optional<rt::Config> configForFew(const rt::Variant &variant,
+                                         int smsEach) const override {
     const rt::OpPlan &op = opPlans.ops[variant.op];
-    if (op.multiplies || variant.config.warps || variant.config.cluster ||
-        targetOf(variant).maxCluster < blocks)
+    if (op.multiplies || smsEach < tile::kSpreadBlocks ||
+        variant.target.maxCluster < tile::kSpreadBlocks)
       return std::nullopt;
     auto session = borrow();
     return withFittingDefaults(
         *session, op, variant,
         [&](const rt::Variant &fitted) -> std::optional<rt::Config> {
-          Compilation compilation(*session, op, fitted);
-          if (!compilation.spreadsWell())
-            return std::nullopt;
-          rt::Config config = compilation.shape().config;
-          config.warps /= blocks;
-          config.cluster = blocks;
-          return config;
+          rt::Config config =
+              Compilation(*session, op, fitted, {.smsEach = smsEach})
+                  .shape()
+                  .config;
+          return config.cluster == tile::kSpreadBlocks ? std::optional(config)
+                                                       : std::nullopt;
         });
   }
 
@@ -272,6 +308,20 @@ public:
   }
 
 private:
+  Shaper shaper(Session &session, const rt::Variant &variant) const {
+    return [&](const rt::Config &config) -> std::optional<Shaped> {
+      rt::Variant other = variant;
+      other.config = config;
+      try {
+        return Compilation(session, opPlans.ops[variant.op], other).shape();
+      } catch (const Error &error) {
+        if (error.kind() != ErrorKind::Resources)
+          throw;
+        return std::nullopt;
+      }
+    };
+  }
+
   /// A session for this thread alone, which goes back to `idle` afterwards.
   std::shared_ptr<Session> borrow() const {
     std::unique_ptr<Session> session;
@@ -281,7 +331,10 @@ private:
         session = idle.pop_back_val();
     }
     if (!session)
-      session = std::make_unique<Session>(snapshot, files);
+      session = rt::onOwnStack([&] {
+        return std::make_unique<Session>(file, sources,
+                                         options.eagerAlternatives);
+      });
     return {session.release(), [this](Session *used) {
               std::scoped_lock lock(mutex);
               idle.emplace_back(used);
@@ -289,10 +342,11 @@ private:
   }
 
   CompileOptions options;
+  frontend::SourceFile file;
+  frontend::Sources sources;
   rt::Plan opPlans;
-  std::vector<tile::SourceFile> files;
-  std::vector<std::string> paths;
-  std::string snapshot, digest;
+  std::vector<std::string> paths, warned;
+  std::string digest;
   mutable std::mutex mutex;
   mutable SmallVector<std::unique_ptr<Session>> idle;
 };
@@ -302,7 +356,8 @@ std::shared_ptr<Compiler> Compiler::fromSource(const std::string &source,
                                                const std::string &path,
                                                const CompileOptions &options) {
   return std::make_shared<FileCompiler>(
-      tile::SourceFile{path, tile::withoutByteOrderMark(source).str(), false},
+      frontend::SourceFile{path, frontend::withoutByteOrderMark(source).str(),
+                           false},
       options);
 }
 
@@ -310,13 +365,19 @@ std::shared_ptr<Compiler> Compiler::fromFile(const std::string &file,
                                              const CompileOptions &options) {
   if (std::optional<StringRef> name = findLibraryOp(file))
     return fromSource(findLibraryFile(*name).value_or("").str(),
-                      tile::libraryPath(name->str() + ".mlir"), options);
-  llvm::ErrorOr<std::string> text = tile::readSource(file);
+                      frontend::libraryPath(name->str() + ".mlir"), options);
+  if (StringRef(file).ends_with(".py") ||
+      StringRef(file).rsplit(':').first.ends_with(".py"))
+    throw Error(ErrorKind::File, "'" + file +
+                                     "' is Python; import it from Python, or "
+                                     "make a bundle of it with tw aot");
+  llvm::ErrorOr<std::string> text = frontend::readSource(file);
   if (!text)
     throw Error(ErrorKind::File,
                 "cannot read '" + file + "': " + text.getError().message() +
                     "; the op library has " + llvm::join(libraryNames(), ", "));
-  return std::make_shared<FileCompiler>(tile::SourceFile{file, *text}, options);
+  return std::make_shared<FileCompiler>(frontend::SourceFile{file, *text},
+                                        options);
 }
 
 } // namespace tilewright::jit

@@ -17,6 +17,8 @@ namespace tilewright::jit {
 struct CompileOptions {
   /// Map PTX instructions to lines of the op file.
   bool lineInfo = false;
+  /// For tests: see `tile-add-alternatives`.
+  bool eagerAlternatives = false;
 };
 
 /// How far `Compiler::emit` lowers a variant.
@@ -31,7 +33,7 @@ enum class Stage : uint8_t {
   PTX,
 };
 
-/// One op file, parsed and verified. Diagnostics are thrown as
+/// One op file or Python op, parsed and verified. Diagnostics are thrown as
 /// `rt::ErrorKind::Compile`, each with its place and its source line.
 class Compiler : public rt::CodeSource {
 public:
@@ -55,12 +57,25 @@ public:
   virtual std::string drawLayout(const rt::Variant &variant,
                                  int line) const = 0;
 
+  /// What reading the source warned of, each with its place and its line.
+  virtual const std::vector<std::string> &warnings() const = 0;
+
+  /// The ops as one op file, with helpers inlined.
+  virtual std::string source() const = 0;
+
+  /// As JSON, the name of the op that a Python function became, and what it
+  /// returns: null, a parameter's name, or a list of those.
+  virtual std::string results() const = 0;
+
   /// The files on disk that were read, the op file included.
   virtual const std::vector<std::string> &dependencies() const = 0;
 };
 
 /// The names of the op library's files, which are built into the compiler.
 std::vector<std::string> libraryNames();
+
+/// Whether `Compiler::fromFile` finds `name` in the op library.
+bool isLibraryOp(const std::string &name);
 
 } // namespace tilewright::jit
 

@@ -2,8 +2,8 @@
 
 #include "jit/Conversions.h"
 
-#include "dialect/tile/Size.h"
 #include "dialect/interpreter/Interpreter.h"
+#include "dialect/tile/Size.h"
 
 using namespace mlir;
 using namespace tilewright::tile;
@@ -11,22 +11,6 @@ using namespace tilewright::tile;
 namespace tilewright::jit {
 
 static_assert(tile::kMaxSize == rt::kMaxSize);
-
-Type toType(MLIRContext *context, rt::DType dtype) {
-  Builder b(context);
-  std::array<Type, rt::kDTypeNames.size()> types = {
-      b.getI1Type(),   b.getI8Type(),  b.getI16Type(),
-      b.getI32Type(),  b.getI64Type(), b.getF16Type(),
-      b.getBF16Type(), b.getF32Type(), b.getF64Type()};
-  return types[static_cast<size_t>(dtype)];
-}
-
-rt::DType toDType(Type type) {
-  uint8_t index = 0;
-  while (toType(type.getContext(), rt::DType{index}) != type)
-    ++index;
-  return rt::DType{index};
-}
 
 Specialization toSpecialization(KernelOp kernel, const rt::OpPlan &plan,
                                 const rt::Variant &variant) {
@@ -42,6 +26,9 @@ Specialization toSpecialization(KernelOp kernel, const rt::OpPlan &plan,
         (symbol.kind == rt::SizeSymbol::Kind::Option && size.min == size.max))
       known.sizes[name(symbol.name)] =
           RangeAttr::get(context, size.min, size.max, size.divisor);
+  for (auto [symbol, size] : llvm::zip(plan.sizes, variant.typical))
+    if (size && symbol.kind == rt::SizeSymbol::Kind::Size)
+      known.typical[name(symbol.name)] = size;
   for (auto [tunable, value] :
        llvm::zip(kernel.getTunables().getAsRange<ChoiceAttr>(),
                  variant.config.tunables))
@@ -113,7 +100,8 @@ void interpretLaunch(KernelOp kernel, const rt::OpPlan &plan,
   for (auto [given, type] :
        llvm::zip(launch.args, kernel.getBody()->getArgumentTypes()))
     args.push_back(toInterpreterArg(given, symbols.apply(type)));
-  if (std::optional<InterpreterError> error = interpret(kernel, symbols, args))
+  if (std::optional<InterpreterError> error =
+          interpret(kernel, symbols, args, launch.stop))
     throw rt::Error(error->isFailedCheck ? rt::ErrorKind::Data
                                          : rt::ErrorKind::Resources,
                     lowering::describeLocation(error->location) +

@@ -9,9 +9,6 @@
 
 namespace tilewright::jit {
 
-mlir::Type toType(mlir::MLIRContext *context, rt::DType dtype);
-rt::DType toDType(mlir::Type type);
-
 /// What `variant` says of its kernel, with every default filled in.
 tile::Specialization toSpecialization(tile::KernelOp kernel,
                                       const rt::OpPlan &plan,

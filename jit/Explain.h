@@ -3,14 +3,18 @@
 #ifndef TILEWRIGHT_JIT_EXPLAIN_H
 #define TILEWRIGHT_JIT_EXPLAIN_H
 
-#include "dialect/Tile.h"
+#include "frontend/Source.h"
 
 namespace tilewright::jit {
 
-/// Each line of `files` that something was chosen for, and what and why.
-/// `kernel` has been through every tile pass.
-std::string explainChoices(tile::KernelOp kernel,
-                           llvm::ArrayRef<tile::SourceFile> files);
+struct Remark {
+  mlir::Location loc;
+  std::string text;
+};
+
+/// Each line of `files` that the passes remarked on, with what they said.
+std::string listRemarks(llvm::ArrayRef<Remark> remarks,
+                        const std::deque<frontend::SourceFile> &files);
 
 /// The layout of the last of the largest tiles that `line` of `path` makes, as
 /// SVG. Empty if it makes none.

@@ -11,6 +11,9 @@ namespace tilewright::jit {
 namespace {
 struct LibraryFile {
   llvm::StringRef name, text;
+
+  /// Those in a folder are only there to be imported.
+  bool isListed() const { return !name.contains('/'); }
 };
 } // namespace
 
@@ -21,7 +24,8 @@ static constexpr LibraryFile kLibrary[] = {
 std::vector<std::string> libraryNames() {
   std::vector<std::string> names;
   for (const LibraryFile &file : kLibrary)
-    names.push_back(file.name.str());
+    if (file.isListed())
+      names.push_back(file.name.str());
   return names;
 }
 
@@ -36,10 +40,14 @@ std::optional<llvm::StringRef> findLibraryOp(llvm::StringRef name) {
   llvm::Regex definition("^tile\\.op @" + llvm::Regex::escape(name) + "[<(]",
                          llvm::Regex::Newline);
   for (const LibraryFile &file : kLibrary)
-    if (file.name == name ||
-        (file.text.contains(name) && definition.match(file.text)))
+    if (file.isListed() && (file.name == name || (file.text.contains(name) &&
+                                                  definition.match(file.text))))
       return file.name;
   return std::nullopt;
+}
+
+bool isLibraryOp(const std::string &name) {
+  return findLibraryOp(name).has_value();
 }
 
 } // namespace tilewright::jit

@@ -12,6 +12,11 @@ namespace tilewright::jit {
 /// The text of the op library's file `name`, given without its `.mlir`.
 std::optional<llvm::StringRef> findLibraryFile(llvm::StringRef name);
 
+/// The same for `file`, with its `.mlir`, as an import names it.
+inline std::optional<llvm::StringRef> findLibraryImport(llvm::StringRef file) {
+  return file.consume_back(".mlir") ? findLibraryFile(file) : std::nullopt;
+}
+
 /// The name of the library's file that is called `name`, or has such an op.
 std::optional<llvm::StringRef> findLibraryOp(llvm::StringRef name);
 

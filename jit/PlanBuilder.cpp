@@ -3,6 +3,7 @@
 #include "dialect/tile/Size.h"
 #include "dialect/tile/Verify.h"
 #include "jit/Conversions.h"
+#include "passes/op/Alternatives.h"
 
 using namespace mlir;
 using namespace tilewright::tile;
@@ -76,9 +77,12 @@ public:
       addParam(arg);
     for (Attribute extent : op.getGrid())
       plan.grid.push_back(size(extent));
-    if (op.isKernel())
+    if (op.isKernel()) {
       markTileSizes();
-    else if (failed(addSteps(*op.getBody(), plan.steps)))
+      op.walk([&](scf::ForOp loop) { markLoopBound(loop); });
+    }
+    if (KernelOp host = op.isKernel() ? findAlternatives() : op;
+        host && failed(addSteps(*host.getBody(), plan.steps)))
       return std::nullopt;
     return plan;
   }
@@ -91,6 +95,21 @@ private:
     });
     return found == symbols.end() ? -1
                                   : static_cast<int>(found - symbols.begin());
+  }
+
+  /// Such a body stands just before its kernel, and has the same parameters.
+  KernelOp findAlternatives() {
+    auto host = dyn_cast_if_present<KernelOp>(op->getPrevNode());
+    if (!host || !host->hasAttr(kInsteadOf))
+      return {};
+    for (auto [own, other] : llvm::zip(op.getBody()->getArguments(),
+                                       host.getBody()->getArguments())) {
+      if (views.contains(own))
+        views.try_emplace(other, views.lookup(own));
+      else
+        scalars.try_emplace(other, scalars.lookup(own));
+    }
+    return host;
   }
 
   void addSymbols() {
@@ -128,9 +147,27 @@ private:
       for (Type type : inner->getResultTypes())
         llvm::for_each(shapeOf(type), mark);
     });
+    for (rt::SizeSymbol &symbol : plan.sizes)
+      symbol.onlyPicksTiles = !symbol.sizesTile;
     for (ChoiceAttr tunable : op.getTunables().getAsRange<ChoiceAttr>())
       if (tunable.getPreferred())
         mark(tunable.getPreferred());
+    for (rt::SizeSymbol &symbol : plan.sizes)
+      symbol.onlyPicksTiles &= symbol.sizesTile && plan.multiplies;
+  }
+
+  void markLoopBound(scf::ForOp loop) {
+    Operation *end = loop.getUpperBound().getDefiningOp();
+    Attribute size, step = splatConstant(loop.getStep());
+    if (auto known = dyn_cast_if_present<SizeOp>(end))
+      size = known.getValue();
+    else if (auto dim = dyn_cast_if_present<DimOp>(end))
+      size = shapeOf(dim.getView())[dim.getAxis()];
+    auto name = dyn_cast_if_present<SizeSymbolAttr>(size);
+    if (!name || !step || !isOne(step) || !splatConstant(loop.getLowerBound()))
+      return;
+    rt::SizeSymbol &symbol = plan.sizes[indexIn(plan.sizes, name.getName())];
+    symbol.boundsLoop = symbol.kind == rt::SizeSymbol::Kind::Size;
   }
 
   rt::TypeRef typeRef(Type element) const {
@@ -142,6 +179,8 @@ private:
   Expr size(Attribute size) const {
     if (auto symbol = dyn_cast<SizeSymbolAttr>(size))
       return {Expr::Kind::Slot, indexIn(plan.sizes, symbol.getName())};
+    if (auto known = computed.find(size); known != computed.end())
+      return known->second;
     auto expr = dyn_cast<SizeExprAttr>(size);
     if (!expr)
       return number(size);
@@ -199,9 +238,18 @@ private:
                       0,
                       {integer(dim.getAxis())}};
         })
+        .Case([&](MappableOp query) {
+          return Expr{Expr::Kind::Mappable, views.lookup(query.getView())};
+        })
+        .Case([&](StrideOp query) {
+          return Expr{Expr::Kind::Stride,
+                      views.lookup(query.getView()),
+                      0,
+                      {integer(query.getAxis())}};
+        })
         .Case([&](BitsOp query) {
           rt::TypeRef type = typeRef(elementOf(query.getView()));
-          return type.symbol < 0 ? integer(rt::bitWidth(type.fixed))
+          return type.symbol < 0 ? integer(tilewright::bitWidth(type.fixed))
                                  : Expr{Expr::Kind::Bits, type.symbol};
         })
         .Case([&](PresentOp query) {
@@ -230,6 +278,8 @@ private:
                 "and pass the result on as it is";
     step = {Step::Kind::Let, newScalar(inner->getResult(0))};
     step.exprs = {*value};
+    if (Attribute known = inner->getAttr(kSize))
+      computed[known] = scalars[inner->getResult(0)];
     return success();
   }
 
@@ -273,8 +323,13 @@ private:
           step.exprs = exprs(check->getOperands());
           step.message = check.getMessage();
         })
+        .Case([&](ScratchLimitOp limit) {
+          step.kind = Step::Kind::Limit;
+          step.exprs = exprs(limit.getBytes());
+        })
         .Case([&](ScratchOp scratch) {
           step = {Step::Kind::Scratch, newView(scratch)};
+
           step.type = typeRef(elementOf(scratch.getType()));
           for (Attribute extent : scratch.getType().getShape())
             step.exprs.push_back(size(extent));
@@ -294,13 +349,26 @@ private:
     return success();
   }
 
+  int putInSlot(Value value, std::vector<Step> &steps) {
+    Step &let =
+        steps.emplace_back(Step{Step::Kind::Let, plan.numScalarSlots++});
+    let.exprs = exprs(value);
+    return let.result;
+  }
+
   LogicalResult addSteps(Block &block, std::vector<Step> &steps) {
     for (Operation &inner : block) {
       if (std::optional<Expr> value = leaf(&inner)) {
         scalars[inner.getResult(0)] = *value;
       } else if (!isa<scf::YieldOp>(inner)) {
+        auto scratch = dyn_cast<ScratchOp>(inner);
+        int condition = scratch && scratch.getCondition()
+                            ? putInSlot(scratch.getCondition(), steps)
+                            : -1;
         if (failed(fillStep(&inner, steps.emplace_back())))
           return failure();
+        if (scratch)
+          steps.back().source = condition;
         steps.back().location = lowering::describeLocation(inner.getLoc());
       }
     }
@@ -312,6 +380,7 @@ private:
   rt::OpPlan plan;
   DenseMap<Value, Expr> scalars;
   DenseMap<Value, int> views;
+  DenseMap<Attribute, Expr> computed;
 };
 } // namespace
 

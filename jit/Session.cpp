@@ -1,110 +1,108 @@
-//===- Session.cpp - One parsed copy of an op file ------------------------===//
+//===- Session.cpp - One parsed copy of an op -----------------------------===//
 
 #include "jit/Session.h"
 
-#include "dialect/Source.h"
-#include "dialect/tile/Symbols.h"
-#include "jit/Library.h"
+#include "passes/Passes.h"
+#include "passes/op/Alternatives.h"
 
-#include "mlir/Parser/Parser.h"
+#include "mlir/IR/Verifier.h"
+#include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
 
 namespace tilewright::jit {
 
-static tile::SourceState &sourceOf(MLIRContext &context) {
-  return context.getOrLoadDialect<tile::TileDialect>()->source;
-}
-
-Session::Session() {
+Session::Session(const frontend::SourceFile &file, frontend::Sources sources,
+                 bool eagerAlternatives)
+    : files(std::move(sources)) {
   mlirContext.printOpOnDiagnostic(false);
-  mlirContext.getDiagEngine().registerHandler(
-      [this](Diagnostic &diagnostic) { report(diagnostic); });
-  sourceOf(mlirContext).library = [](StringRef file) {
-    return file.consume_back(".mlir") ? findLibraryFile(file) : std::nullopt;
-  };
+  mlirContext.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {
+    if (diagnostic.getSeverity() == DiagnosticSeverity::Warning)
+      return warned.push_back(StringRef(format(diagnostic)).rtrim().str());
+    hasFault |= diagnostic.getSeverity() == DiagnosticSeverity::Error &&
+                !tile::saysDoesNotFit(diagnostic);
+    messages += format(diagnostic);
+  });
+  if (StringRef(file.text).starts_with(frontend::kPythonProgram)) {
+    frontend::Translation translation =
+        frontend::translatePython(&mlirContext, files, file.text);
+    module = std::move(translation.module);
+    returned = translation.results;
+  } else {
+    module = frontend::parseOpFile(&mlirContext, files, file);
+  }
+  check(success(module && succeeded(verify(*module)) &&
+                succeeded(frontend::inlineHelpers(*module))));
+  authored = llvm::to_vector(module->getOps<tile::KernelOp>());
+  tile::addAlternatives(*module, eagerAlternatives);
+  for (tile::KernelOp op : module->getOps<tile::KernelOp>())
+    if (!op->hasAttr(tile::kInsteadOf))
+      kernels.push_back(op);
 }
 
-Session::Session(const tile::SourceFile &file) : Session() {
-  check(tile::addSource(&mlirContext, file));
-  parse(file.text, file.path);
-  check(tile::inlineHelpers(*module));
-  kernels = llvm::to_vector(module->getOps<tile::KernelOp>());
-}
-
-Session::Session(StringRef snapshot, const std::vector<tile::SourceFile> &files)
-    : Session() {
-  sourceOf(mlirContext).files = files;
-  parse(snapshot, "<snapshot>");
-  kernels = llvm::to_vector(module->getOps<tile::KernelOp>());
-}
-
-void Session::parse(StringRef text, StringRef path) {
-  module = parseSourceString<ModuleOp>(text, ParserConfig(&mlirContext), path);
-  check(success(module.get() != nullptr));
-}
-
-std::string Session::snapshot() {
+std::string Session::print(bool inFull) {
   std::string text;
   llvm::raw_string_ostream os(text);
-  module->print(os, OpPrintingFlags()
-                        .printGenericOpForm()
-                        .enableDebugInfo()
-                        .assumeVerified());
+  OpPrintingFlags flags = OpPrintingFlags().assumeVerified().useLocalScope();
+  flags = inFull ? flags.printGenericOpForm().enableDebugInfo()
+                 : flags.printNameLocAsPrefix();
+  for (tile::KernelOp op : authored) {
+    op->print(os, flags);
+    os << "\n";
+  }
   return text;
 }
 
-const std::vector<tile::SourceFile> &Session::files() {
-  return sourceOf(mlirContext).files;
-}
-
-/// MLIR's own wording, where it would puzzle an author.
-static std::string reword(const std::string &original) {
-  StringRef message = original;
-  if (message == "expected operation name in quotes")
-    return "expected the name of an op; to name an expression, write 'let' "
-           "before it";
-  if (message.consume_front("custom op '")) {
-    auto [name, rest] = message.split("' ");
-    if (rest.starts_with("is unknown"))
-      return ("there is no op named '" + name + "'").str();
-    return rest.str();
-  }
-  return original;
-}
-
-void Session::report(Diagnostic &diagnostic) {
+std::string Session::format(Diagnostic &diagnostic) const {
   auto kind = diagnostic.getSeverity() == DiagnosticSeverity::Error
                   ? llvm::SourceMgr::DK_Error
+              : diagnostic.getSeverity() == DiagnosticSeverity::Warning
+                  ? llvm::SourceMgr::DK_Warning
                   : llvm::SourceMgr::DK_Note;
   auto place = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>();
-  StringRef path =
-      place ? place.getFilename().getValue() : StringRef(files().front().path);
-  auto file = llvm::find_if(
-      files(), [&](const tile::SourceFile &each) { return each.path == path; });
-  llvm::SourceMgr sources;
+  StringRef path = place ? place.getFilename().getValue()
+                   : files.files().empty()
+                       ? ""
+                       : StringRef(files.files().front().path);
+  llvm::SourceMgr manager;
   SMLoc loc;
-  if (place && place.getLine() && file != files().end()) {
-    unsigned id = sources.AddNewSourceBuffer(
+  if (const frontend::SourceFile *file = files.find(path);
+      file && place && place.getLine()) {
+    unsigned id = manager.AddNewSourceBuffer(
         llvm::MemoryBuffer::getMemBuffer(file->text, path), SMLoc());
     loc =
-        sources.FindLocForLineAndColumn(id, place.getLine(), place.getColumn());
+        manager.FindLocForLineAndColumn(id, place.getLine(), place.getColumn());
   }
-  llvm::raw_string_ostream os(messages);
-  std::string message = reword(diagnostic.str());
+  std::string text;
+  llvm::raw_string_ostream os(text);
   if (loc.isValid())
-    sources.PrintMessage(os, loc, kind, message, {}, {}, /*ShowColors=*/false);
+    manager.PrintMessage(os, loc, kind, diagnostic.str(), {}, {},
+                         /*ShowColors=*/false);
   else
-    llvm::SMDiagnostic(path, kind, message)
+    llvm::SMDiagnostic(path, kind, diagnostic.str())
         .print(nullptr, os, /*ShowColors=*/false);
   for (Diagnostic &note : diagnostic.getNotes())
-    report(note);
+    text += format(note);
+  return text;
 }
 
-void Session::check(LogicalResult result, rt::ErrorKind kind) {
-  std::string text = std::exchange(messages, {});
+void Session::check(LogicalResult result) {
+  std::string text = StringRef(std::exchange(messages, {})).rtrim().str();
+  hasFault = false;
   if (failed(result))
-    throw rt::Error(kind, StringRef(text).rtrim().str());
+    throw rt::Error(rt::ErrorKind::Compile, text);
+}
+
+void Session::checkPasses(LogicalResult result) {
+  std::string text = StringRef(std::exchange(messages, {})).rtrim().str();
+  bool isFault = std::exchange(hasFault, false) || text.empty();
+  if (succeeded(result))
+    return;
+  if (isFault)
+    throw rt::Error(
+        rt::ErrorKind::Internal,
+        "a fault in the compiler, not in the op; please report it\n" + text);
+  throw rt::Error(rt::ErrorKind::Resources, text);
 }
 
 } // namespace tilewright::jit

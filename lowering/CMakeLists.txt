@@ -3,11 +3,13 @@ llvm_map_components_to_libnames(llvm_libraries
 
 tilewright_compiler_library(TilewrightLowering
   SOURCES
-    ops/Addressing.cpp ops/Coordinates.cpp ops/Division.cpp nvptx/EmitLLVM.cpp nvptx/EmitPtx.cpp nvptx/Instructions.cpp
-    KernelLowering.cpp nvptx/Libdevice.cpp ops/LowerAccess.cpp ops/LowerElementwise.cpp
-    ops/LowerMovement.cpp ops/LowerReduce.cpp ops/LowerReports.cpp ThreadBuilder.cpp
-    nvptx/Assembly.cpp nvptx/AsyncInstructions.cpp ops/LowerCopies.cpp ops/LowerDot.cpp ops/LowerRings.cpp
-    Programs.cpp ops/SharedTile.cpp
+    KernelLowering.cpp Programs.cpp ThreadBuilder.cpp
+    nvptx/Assembly.cpp nvptx/Atomics.cpp nvptx/AsyncInstructions.cpp nvptx/EmitLLVM.cpp
+    nvptx/EmitPtx.cpp nvptx/Instructions.cpp nvptx/Libdevice.cpp
+    ops/Addressing.cpp ops/Coordinates.cpp ops/Division.cpp ops/LowerAccess.cpp
+    ops/LowerCopies.cpp ops/LowerDot.cpp ops/LowerElementwise.cpp
+    ops/LowerMovement.cpp ops/LowerReduce.cpp ops/LowerReports.cpp
+    ops/LowerRings.cpp ops/LowerScan.cpp ops/LowerTables.cpp ops/SharedTile.cpp
   LINK
     TilewrightPasses MLIRArithToLLVM MLIRBuiltinToLLVMIRTranslation
     MLIRControlFlowToLLVM MLIRLLVMIRTransforms MLIRLLVMToLLVMIRTranslation

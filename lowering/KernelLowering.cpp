@@ -5,6 +5,7 @@
 #include "dialect/tile/Size.h"
 #include "lowering/nvptx/AsyncInstructions.h"
 #include "passes/analysis/DotLayouts.h"
+#include "passes/analysis/Notes.h"
 
 using namespace mlir;
 using namespace tilewright::tile;
@@ -18,7 +19,7 @@ KernelLowering::KernelLowering(KernelOp kernel, ArrayRef<StringAttr> sizes,
                                rt::KernelCode &code)
     : kernel(kernel), target(target), facts(kernel), code(code),
       b(kernel.getLoc(), entry), sizes(sizes), entry(entry),
-      mustAwait(target.hasDependentLaunch) {}
+      mustAwait(target.has(kDependentLaunch)) {}
 
 Value KernelLowering::param(Param which, Type type) {
   auto found = llvm::find(code.params, which);
@@ -245,7 +246,11 @@ void KernelLowering::lower(Operation *op) {
         if (!isFetchedByDot(fetch))
           lowerFetch(*this, fetch);
       })
-      .Case([&](ReduceOp reduce) { lowerReduce(*this, reduce); })
+      .Case([&](ReduceOp reduce) {
+        (reduce->hasAttr(kOrdered) ? lowerOrderedReduce : lowerReduce)(*this,
+                                                                       reduce);
+      })
+      .Case([&](ScanOp scan) { lowerScan(*this, scan); })
       .Case([&](CheckOp check) { lowerCheck(*this, check); })
       .Case([&](PrintOp print) { lowerPrint(*this, print); })
       .Case([&](OpenMailboxesOp) { lowerOpenMailboxes(*this); })

@@ -9,8 +9,8 @@
 #define TILEWRIGHT_LOWERING_KERNELLOWERING_H
 
 #include "dialect/gpu/Layout.h"
-#include "lowering/nvptx/Instructions.h"
 #include "lowering/Lowering.h"
+#include "lowering/nvptx/Instructions.h"
 #include "passes/analysis/Facts.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -187,6 +187,15 @@ void lowerDeposit(KernelLowering &k, tile::DepositOp op);
 void lowerBulkLoad(KernelLowering &k, tile::BulkLoadOp op);
 void lowerBulkStore(KernelLowering &k, tile::BulkStoreOp op);
 void lowerReduce(KernelLowering &k, tile::ReduceOp op);
+void lowerOrderedReduce(KernelLowering &k, tile::ReduceOp op);
+void lowerScan(KernelLowering &k, tile::ScanOp op);
+
+/// A block's tables of atomic updates: see `kTable`. They start as the
+/// identity, and at the block's end go to their views.
+void openTables(KernelLowering &k);
+void updateTable(KernelLowering &k, tile::AtomicOp op);
+void closeTables(KernelLowering &k);
+
 void lowerCheck(KernelLowering &k, tile::CheckOp op);
 void lowerPrint(KernelLowering &k, tile::PrintOp op);
 

@@ -3,7 +3,7 @@
 #ifndef TILEWRIGHT_LOWERING_LOWERING_H
 #define TILEWRIGHT_LOWERING_LOWERING_H
 
-#include "passes/Target.h"
+#include "dialect/Tile.h"
 #include "runtime/Variant.h"
 
 namespace llvm {
@@ -13,14 +13,12 @@ class Module;
 
 namespace tilewright::lowering {
 
-using tile::Target;
-
 /// Makes the IR that one thread runs, from a kernel that has been through every
 /// tile pass. `sizes` names the plan's size symbols. Sets the entry,
 /// parameters, checks and launch settings of `code`.
 mlir::OwningOpRef<mlir::ModuleOp>
 lowerToThreads(tile::KernelOp kernel, llvm::ArrayRef<mlir::StringAttr> sizes,
-               const Target &target, rt::KernelCode &code);
+               rt::KernelCode &code);
 
 /// Consumes the ops of `threads`. Null after a diagnostic.
 std::unique_ptr<llvm::Module> translateToLLVM(mlir::ModuleOp threads,

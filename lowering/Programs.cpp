@@ -6,8 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "lowering/nvptx/AsyncInstructions.h"
 #include "lowering/KernelLowering.h"
+#include "lowering/nvptx/AsyncInstructions.h"
 #include "passes/Passes.h"
 #include "passes/analysis/Streams.h"
 
@@ -74,7 +74,13 @@ void KernelLowering::runOneProgram() {
   Value hasProgram = findProgram();
   defineScalars();
   b.branch(
-      hasProgram, [&] { return lowerBlock(*kernel.getBody()); },
+      hasProgram,
+      [&] {
+        openTables(*this);
+        lowerBlock(*kernel.getBody());
+        closeTables(*this);
+        return Values();
+      },
       [] { return Values(); });
   // Later kernels count on this one not to finish before the earlier ones.
   awaitEarlierKernels();
@@ -158,7 +164,7 @@ std::optional<RegisterShares> shareRegisters(KernelOp kernel,
                                              const Target &target) {
   SmallVector<RingOp> rings = collect<RingOp>(kernel);
   auto warps = static_cast<int>(kernel.getWarps().value_or(1));
-  if (!target.hasWarpgroups || rings.empty() || warps < 8)
+  if (!target.has(kWgmma) || rings.empty() || warps < 8)
     return std::nullopt;
   // In registers for each lane, which come in eights.
   int total = warps + kProducerWarps, atLaunch = 2048 / total & -8;

@@ -1,18 +1,30 @@
 tilewright_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name Tile)
+tilewright_embed(Operands "${CMAKE_CURRENT_SOURCE_DIR}"
+                 "${CMAKE_CURRENT_SOURCE_DIR}/product/operands.mlir")
 
 tilewright_compiler_library(TilewrightPasses
   SOURCES
-    analysis/Access.cpp analysis/FactAnalysis.cpp analysis/Facts.cpp
-    analysis/Footprint.cpp analysis/LayoutChoice.cpp analysis/Movement.cpp
-    analysis/DotLayouts.cpp analysis/Streams.cpp
-    shape/AlignRows.cpp memory/AllocateShared.cpp layout/AssignLayouts.cpp shape/ChooseGeometry.cpp
-    layout/ExpandScans.cpp shape/FuseReductions.cpp shape/HoistLoads.cpp memory/InsertBarriers.cpp
-    shape/Masks.cpp shape/Pad.cpp shape/PadReshape.cpp Pipeline.cpp layout/PlanReductions.cpp
-    analysis/PrintFacts.cpp shape/Roll.cpp shape/Simplify.cpp op/Specialize.cpp op/SpecializeOptions.cpp
-    layout/SinkBroadcasts.cpp SinkLoads.cpp memory/StageShared.cpp layout/Vectorize.cpp
-    schedule/AwaitDots.cpp shape/KeepNarrow.cpp product/PrepareDots.cpp schedule/Producer.cpp schedule/StoreInBulk.cpp schedule/StreamLoads.cpp
-    Target.cpp schedule/UseWarpgroups.cpp
-  LINK TilewrightDialect MLIRAnalysis MLIRPass MLIRTransforms)
+    Pipeline.cpp
+    analysis/Access.cpp analysis/CostModel.cpp analysis/DotLayouts.cpp
+    analysis/FactAnalysis.cpp analysis/Facts.cpp analysis/Footprint.cpp
+    analysis/LayoutChoice.cpp analysis/LinearIndex.cpp analysis/Movement.cpp
+    analysis/PrintFacts.cpp analysis/Remarks.cpp analysis/Streams.cpp
+    layout/AssignLayouts.cpp layout/ExpandScans.cpp layout/ExpandSorts.cpp
+    layout/PlanReductions.cpp layout/SinkBroadcasts.cpp layout/Vectorize.cpp
+    memory/AllocateShared.cpp memory/InsertBarriers.cpp memory/StageShared.cpp
+    op/Alternatives.cpp op/Defaults.cpp op/GroupUpdates.cpp op/HostBody.cpp
+    op/Pack.cpp op/Specialize.cpp op/SpecializeOptions.cpp op/Split.cpp
+    product/Dots.cpp product/OfferOperands.cpp product/OperandKernels.cpp
+    product/Operands.cpp product/PrepareDots.cpp product/Products.cpp
+    product/Shares.cpp product/UnbatchDots.cpp
+    schedule/AwaitDots.cpp schedule/PrefetchLoads.cpp schedule/Producer.cpp
+    schedule/StoreInBulk.cpp schedule/StreamLoads.cpp schedule/UseWarpgroups.cpp
+    shape/AlignRows.cpp shape/ChooseGeometry.cpp shape/EncodeSorts.cpp
+    shape/FuseReductions.cpp shape/KeepNarrow.cpp shape/Masks.cpp
+    shape/Moments.cpp shape/Pad.cpp shape/PadReshape.cpp shape/PlaceLoads.cpp
+    shape/Roll.cpp shape/Roller.cpp shape/RollerLoops.cpp shape/Scans.cpp
+    shape/SiftSelections.cpp shape/Simplify.cpp shape/Sorts.cpp shape/Unroll.cpp
+  LINK TilewrightFrontend MLIRAnalysis MLIRPass MLIRTransforms)
 
 # The stable algorithms of libstdc++ 12 call a function that it deprecates.
 set_source_files_properties(analysis/LayoutChoice.cpp PROPERTIES

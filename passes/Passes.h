@@ -17,10 +17,16 @@ namespace tilewright::tile {
 /// The passes after specializing, up to the choice of warps and cluster.
 void addShapingPasses(mlir::OpPassManager &kernelPasses);
 /// The rest, which leave a kernel ready for lowering.
-void addMappingPasses(mlir::OpPassManager &kernelPasses, int64_t sharedLimit);
+void addMappingPasses(mlir::OpPassManager &kernelPasses);
 
 /// Every pass, and `tile-pipeline`, which runs them all.
 void registerPasses();
+
+/// Reports that the kernel, though correct, needs more of the GPU than its
+/// target has. A caller may try again with smaller tiles. Any other failure of
+/// a pass is a fault in the compiler.
+mlir::InFlightDiagnostic doesNotFit(mlir::Location loc);
+bool saysDoesNotFit(mlir::Diagnostic &diagnostic);
 
 /// How far a kernel has come; each includes those before it.
 enum class Progress : uint8_t { Specialized, Padded, Sized, LaidOut };
@@ -69,6 +75,12 @@ inline mlir::scf::ForOp loopCountedBy(mlir::Value value) {
 
 /// Moves `op` down its block, to just before the first op that uses it.
 void sinkToFirstUser(mlir::Operation *op);
+
+/// What `tile-simplify` does.
+void simplify(KernelOp kernel);
+
+/// What `tile-fuse-reductions` does. It needs no sizes.
+void fuseReductions(KernelOp kernel);
 
 /// Erases every op in `root` that has no use and no effect.
 void eraseDeadOps(mlir::Operation *root);

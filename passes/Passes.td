@@ -8,6 +8,29 @@ def InlinePass : Pass<"tile-inline", "::mlir::ModuleOp"> {
   let summary = "Flattens imports and inlines helpers";
 }
 
+def AddAlternativesPass : Pass<"tile-add-alternatives", "::mlir::ModuleOp"> {
+  let summary = "Offers other kernels to run in place of one, for some sizes";
+  let description = [{
+    An author's grid may have too few programs to fill the GPU, or too many tiny ones.
+    For each kernel this pass may add private kernels, and a host body that launches
+    them when a call's sizes suit. That body is an op marked `instead_of`, and each of
+    its outermost `if`s is one alternative:
+
+    - **Split.** A long axis is cut into parts, one for each program. A reduction or
+      scan along it stores a partial result for each part, and a second kernel combines
+      those in order.
+    - **Pack.** Each program runs several neighbours along the grid's first axis, as one
+      more axis of every tile. A dot becomes products and a sum.
+    - **Group.** A few programs run all the others in turn. Each gathers its atomic
+      updates of a small view in shared memory, and applies them once.
+    - **Roll.** A dot over a whole axis becomes a loop.
+    - **Prepare.** Earlier kernels split or align the operands of dots that many programs use.
+    - **Share.** The last wave of a product's programs is cut along its depth.
+  }];
+  let options = [Option<"eager", "eager", "bool", "false",
+                        "Take them even at small sizes, for tests">];
+}
+
 def SpecializePass : KernelPass<"tile-specialize"> {
   let summary = "Makes one variant of a kernel";
   let description = [{
@@ -21,8 +44,10 @@ def SpecializePass : KernelPass<"tile-specialize"> {
     | `D=65..127/4` | a size's range, and what divides it |
     | `x=absent`, `x=strided`, `x=transposed`, `x=misaligned`, `y=reused` | a view; others are dense and aligned |
     | `gamma=f16` | a scalar that is read from the device |
-    | `warps=4`, `cluster=2`, `max-cluster=1`, `grid=folded` | the launch |
-    | `arch=sm_80`, `stages=3` | for a kernel with a dot; by default, `sm_90a` |
+    | `warps=4`, `cluster=2`, `stages=3`, `grid=folded` | the launch |
+    | `arch=sm_80`, then `max-cluster=1`, `shared=8192` | the target and its limits; by default, `sm_90a` |
+    | `sms-each=4` | the SMs for each program, in a call that has few |
+    | `remarks=on` | the later passes say what they do, as `tw explain` shows |
   }];
   let options = [ListOption<"settings", "set", "std::string", "NAME=VALUE">];
 }
@@ -31,12 +56,41 @@ def SimplifyPass : KernelPass<"tile-simplify"> {
   let summary = "Folds constants and decided conditions, and merges equal ops";
 }
 
-def SinkLoadsPass : KernelPass<"tile-sink-loads"> {
-  let summary = "Moves large loads that all programs share down to their first use";
+def UnrollPass : KernelPass<"tile-unroll"> {
+  let summary = "Writes out short loops whose trips are known";
+  let description = [{
+    A loop of at most 8 trips, such as one over the taps of a convolution, becomes
+    that many copies of its body. Its loads can then be issued together, and its
+    offsets are constants. A kernel with a dot keeps its loops, which are its pipeline.
+  }];
 }
 
-def HoistLoadsPass : KernelPass<"tile-hoist-loads"> {
-  let summary = "Issues independent loads together, before their first use";
+def EncodeSortsPass : KernelPass<"tile-encode-sorts"> {
+  let summary = "Turns each sort into one of integer keys";
+  let description = [{
+    An element's key is an integer that orders as the element should. If the
+    positions are used, each follows in its key's low bits, which also makes the sort
+    stable. The elements and positions are read back from the sorted keys.
+  }];
+}
+
+def SiftSelectionsPass : KernelPass<"tile-sift-selections"> {
+  let summary = "Makes a `top_k` of a long last axis sort one element in 16";
+  let description = [{
+    The best `k` elements lie in the `k` groups of 16 whose own best are best. The
+    elements of those groups are loaded and computed again, and sorted. So the operand
+    must be made element by element, from views that the kernel does not write.
+  }];
+}
+
+def PlaceLoadsPass : KernelPass<"tile-place-loads"> {
+  let summary = "Issues loads early and together, unless holding them costs more";
+  let description = [{
+    Independent loads move up to one another, as many as the
+    [cost model](architecture.md#the-cost-model) has room for. A load that is the same in
+    every program comes from the cache. It moves down past reductions to its first use,
+    if that frees enough registers to pay for the wait.
+  }];
 }
 
 def FuseReductionsPass : KernelPass<"tile-fuse-reductions"> {
@@ -47,8 +101,10 @@ def RollPass : KernelPass<"tile-roll"> {
   let summary = "Turns rows that are too wide for the chip into loops";
   let description = [{
     If the live tiles do not fit in the registers of a cluster, the widest extent
-    that depends on a size is cut into chunks. Each reduction along it, and each
-    write, becomes a loop that computes its operands again, a chunk at a time.
+    that depends on a size is cut into chunks. Each reduction or dot along it, and
+    each write, becomes a loop that computes its operands again, a chunk at a time. A
+    scan carries its total from chunk to chunk, and a `top_k` its best so far. These
+    two are rolled as soon as they outgrow one block. A variance shares the loop of its mean.
   }];
 }
 
@@ -56,19 +112,35 @@ def PadPass : KernelPass<"tile-pad"> {
   let summary = "Rounds every extent up to a constant power of two";
   let description = [{
     Masks keep the added elements out of every access, reduction, scan and check.
+    A short extent of a dot grows to 16 in every tile that has it, as tensor cores need.
+  }];
+}
+
+def UnbatchDotsPass : KernelPass<"tile-unbatch-dots"> {
+  let summary = "Rewrites each dot that has batch axes into ones that have none";
+  let description = [{
+    If only the left operand has a batch, that becomes more rows. Matrices that are
+    smaller than one instruction become plain products and sums. Otherwise each place
+    in the batch gets a dot of its own, and a loop carries their sums apart.
   }];
 }
 
 def PrepareDotsPass : KernelPass<"tile-prepare-dots"> {
   let summary = "Rewrites each dot into ones that tensor cores can run";
   let description = [{
-    A dot that is smaller than one instruction is widened with zeros. One of
-    `f32` becomes six of `bf16`, whose sum joins the accumulator in `f32`.
+    A dot that is still smaller than one instruction is widened with zeros. One of
+    `f32` becomes six of `bf16`, whose sum joins the accumulator in `f32`, or in `f64` if
+    a loop carries it and it is small.
   }];
 }
 
 def KeepNarrowPass : KernelPass<"tile-keep-narrow"> {
   let summary = "Holds a long 16-bit row, not f32 copies of it, across reductions";
+  let description = [{
+    After each reduction, the cheap tiles that were made from the row are made again, if
+    the cost model finds that this frees enough registers. An `after` op keeps ptxas from
+    merging the two computations again.
+  }];
 }
 
 def PrintFactsPass : KernelPass<"tile-print-facts"> {
@@ -77,6 +149,11 @@ def PrintFactsPass : KernelPass<"tile-print-facts"> {
 
 def ChooseGeometryPass : KernelPass<"tile-choose-geometry"> {
   let summary = "Chooses the warps of a block and the blocks of a cluster";
+  let description = [{
+    The cost model chooses them from the registers that the tiles hold. A kernel that
+    needs more than a thread may have does not fit. For a kernel with a dot, the pass also
+    chooses the stages of its rings, and how many programs share their loads.
+  }];
 }
 
 def AlignRowsPass : KernelPass<"tile-align-rows"> {
@@ -111,6 +188,38 @@ def AssignLayoutsPass : KernelPass<"tile-assign-layouts"> {
 
 def SinkBroadcastsPass : KernelPass<"tile-sink-broadcasts"> {
   let summary = "Moves tiles made from broadcasts down to their first use";
+  let description = [{
+    The cost model counts no registers for a broadcast until it is used, and this makes
+    that true. The move costs nothing, so it is always made.
+  }];
+}
+
+def PrefetchLoadsPass : KernelPass<"tile-prefetch-loads"> {
+  let summary = "Fetches the tiles of a loop's next trip into L2";
+  let description = [{
+    In a loop whose threads meet, to reduce, scan or take, a load that moves with the
+    counter is marked with the axis that it moves along. It then also prefetches what
+    it will read a trip later, so that memory is busy while the threads wait.
+  }];
+}
+
+def ExpandScansPass : KernelPass<"tile-expand-scans"> {
+  let summary = "Splits each scan into steps that stay within a warp";
+  let description = [{
+    Each warp scans the runs of the axis that it holds. Only the totals of the runs
+    are exchanged: every warp scans those too, and takes in the total of the runs
+    before its own.
+  }];
+}
+
+def ExpandSortsPass : KernelPass<"tile-expand-sorts"> {
+  let summary = "Turns each sort of keys into a bitonic network";
+  let description = [{
+    Each step of the network compares every key with the one whose position differs
+    in some bits. The bits that are used most are given to registers, the next to
+    lanes, and the rest to warps. For the least K keys, runs of K are sorted, and then
+    pairs of runs are merged into one until one is left.
+  }];
 }
 
 def PlanReductionsPass : KernelPass<"tile-plan-reductions"> {
@@ -120,10 +229,6 @@ def PlanReductionsPass : KernelPass<"tile-plan-reductions"> {
     their results are converted into lanes and reduced again; then the same is
     done across the cluster.
   }];
-}
-
-def ExpandScansPass : KernelPass<"tile-expand-scans"> {
-  let summary = "Turns each scan into one exchange for each bit of its axis";
 }
 
 def StoreInBulkPass : KernelPass<"tile-store-in-bulk"> {
@@ -143,8 +248,6 @@ def AwaitDotsPass : KernelPass<"tile-await-dots"> {
 
 def AllocateSharedPass : KernelPass<"tile-allocate-shared"> {
   let summary = "Gives each buffer its place in shared memory";
-  let options = [Option<"limit", "limit", "int64_t", "232448",
-                        "The bytes of shared memory that a block may use">];
 }
 
 def InsertBarriersPass : KernelPass<"tile-insert-barriers"> {

@@ -1,7 +1,7 @@
 //===- Pipeline.cpp - The order of the tile passes ------------------------===//
 
 #include "dialect/tile/Size.h"
-#include "dialect/tile/Symbols.h"
+#include "frontend/Frontend.h"
 #include "passes/Passes.h"
 
 #include "mlir/Pass/PassManager.h"
@@ -17,7 +17,7 @@ namespace tilewright::tile {
 namespace {
 struct InlinePass : impl::InlinePassBase<InlinePass> {
   void runOnOperation() override {
-    if (failed(inlineHelpers(getOperation())))
+    if (failed(frontend::inlineHelpers(getOperation())))
       signalPassFailure();
   }
 };
@@ -30,30 +30,35 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
 
 void addShapingPasses(OpPassManager &passes) {
   passes.addPass(createSimplifyPass());
-  passes.addPass(createSinkLoadsPass());
-  passes.addPass(createHoistLoadsPass());
+  passes.addPass(createUnrollPass());
+  passes.addPass(createEncodeSortsPass());
+  passes.addPass(createSiftSelectionsPass());
+  passes.addPass(createPlaceLoadsPass());
   passes.addPass(createFuseReductionsPass());
   passes.addPass(createRollPass());
   passes.addPass(createPadPass());
+  passes.addPass(createUnbatchDotsPass());
   passes.addPass(createPrepareDotsPass());
   passes.addPass(createSimplifyPass());
   passes.addPass(createKeepNarrowPass());
   passes.addPass(createChooseGeometryPass());
 }
 
-void addMappingPasses(OpPassManager &passes, int64_t sharedLimit) {
+void addMappingPasses(OpPassManager &passes) {
   passes.addPass(createAlignRowsPass());
   passes.addPass(createStreamLoadsPass());
   passes.addPass(createUseWarpgroupsPass());
   passes.addPass(createVectorizePass());
   passes.addPass(createAssignLayoutsPass());
   passes.addPass(createSinkBroadcastsPass());
-  passes.addPass(createPlanReductionsPass());
+  passes.addPass(createPrefetchLoadsPass());
   passes.addPass(createExpandScansPass());
+  passes.addPass(createExpandSortsPass());
+  passes.addPass(createPlanReductionsPass());
   passes.addPass(createStoreInBulkPass());
   passes.addPass(createStageSharedPass());
   passes.addPass(createAwaitDotsPass());
-  passes.addPass(createAllocateSharedPass({sharedLimit}));
+  passes.addPass(createAllocateSharedPass());
   passes.addPass(createInsertBarriersPass());
 }
 
@@ -67,13 +72,29 @@ void registerPasses() {
         kernelPasses.addPass(
             createSpecializePass({llvm::to_vector(options.settings)}));
         addShapingPasses(kernelPasses);
-        addMappingPasses(kernelPasses, AllocateSharedPassOptions().limit);
+        addMappingPasses(kernelPasses);
       });
+}
+
+static constexpr StringLiteral kDoesNotFit = "does not fit";
+
+InFlightDiagnostic doesNotFit(Location loc) {
+  InFlightDiagnostic error = emitError(loc);
+  error.getUnderlyingDiagnostic()->getMetadata().emplace_back(kDoesNotFit);
+  return error;
+}
+
+bool saysDoesNotFit(Diagnostic &diagnostic) {
+  return llvm::any_of(diagnostic.getMetadata(), [](DiagnosticArgument &tag) {
+    return tag.getKind() ==
+               DiagnosticArgument::DiagnosticArgumentKind::String &&
+           tag.getAsString() == kDoesNotFit;
+  });
 }
 
 /// The pass that has yet to run for `op` to be at `needed`, if any.
 static StringRef missingPass(KernelOp op, Progress needed) {
-  if (!op.getSizeFacts())
+  if (!op.getSizeFacts() || !op.getTarget())
     return "tile-specialize";
   bool padded = true, laidOut = true;
   op.walk([&](Operation *inner) {

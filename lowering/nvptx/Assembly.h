@@ -1,7 +1,7 @@
 //===- Assembly.h - One instruction of inline assembly ----------*- C++ -*-===//
 
-#ifndef TILEWRIGHT_LOWERING_ASSEMBLY_H
-#define TILEWRIGHT_LOWERING_ASSEMBLY_H
+#ifndef TILEWRIGHT_LOWERING_NVPTX_ASSEMBLY_H
+#define TILEWRIGHT_LOWERING_NVPTX_ASSEMBLY_H
 
 #include "lowering/ThreadBuilder.h"
 

@@ -3,6 +3,9 @@
 #include "lowering/nvptx/AsyncInstructions.h"
 
 #include "lowering/nvptx/Assembly.h"
+#include "target/Mma.h"
+
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 
@@ -95,11 +98,14 @@ static std::string describe(Assembly &code, const Box &box) {
 }
 
 void emitBulkLoad(ThreadBuilder &b, Destination to, const Box &from,
-                  Value counter, int blocks) {
+                  Value counter, int blocks, const Architecture &arch) {
   Assembly code(b);
-  std::string text =
-      bulkCopy(from) + ".shared::cluster.global.mbarrier::complete_tx::bytes" +
-      (blocks > 1 ? ".multicast::cluster " : " ") + code.address(to.address);
+  std::string text = bulkCopy(from) +
+                     (blocks == 1 && arch.hasBlockTma() ? ".shared::cta"
+                                                        : ".shared::cluster") +
+                     ".global.mbarrier::complete_tx::bytes" +
+                     (blocks > 1 ? ".multicast::cluster " : " ") +
+                     code.address(to.address);
   text += ", " + describe(code, from);
   text += ", " + code.address(counter);
   if (blocks > 1)
@@ -135,17 +141,17 @@ void emitSetRegisters(ThreadBuilder &b, int count, bool more) {
                    ".sync.aligned.u32 " + to_string(count));
 }
 
-/// ".f32.bf16.bf16": the types of the result and the operands.
-static std::string dotTypes(Type element) {
-  std::string operand = element.isF16()    ? ".f16"
-                        : element.isBF16() ? ".bf16"
-                        : element.isF32()  ? ".tf32"
-                                           : ".f64";
-  return (element.isF64() ? ".f64" : ".f32") + operand + operand;
+static const Mma &mmaOf(Type element) {
+  const Mma *mma = findMma(tile::toDType(element));
+  if (!mma)
+    llvm::reportFatalInternalError("tensor cores do not take this type");
+  return *mma;
 }
 
-static std::string depthOf(Type element) {
-  return "k" + to_string(32 / tile::byteSize(element));
+/// "k16.f32.bf16.bf16": the depth, and the types of the sums and the operands.
+static std::string depthAndTypes(const Mma &mma, StringRef order = "") {
+  return llvm::formatv("k{0}{1}.{2}.{3}.{3}", mma.depth, order, mma.ptxSum,
+                       mma.ptxOperand);
 }
 
 Values packForDot(ThreadBuilder &b, ValueRange elements) {
@@ -165,12 +171,12 @@ Values emitLoadMatrices(ThreadBuilder &b, Value line, size_t count,
 
 Values emitWarpDot(ThreadBuilder &b, ValueRange left, ValueRange right,
                    ValueRange acc) {
-  Type element = left[0].getType();
+  const Mma &mma = mmaOf(left[0].getType());
   Assembly code(b);
-  std::string text =
-      std::string("mma.sync.aligned.") + (element.isF64() ? "m8n8" : "m16n8") +
-      depthOf(element) + ".row.col" + dotTypes(element) +
-      (element.isF64() ? ".f64 " : ".f32 ") + code.results(acc.getTypes());
+  std::string text = "mma.sync.aligned.m" + to_string(mma.rows) + "n8" +
+                     depthAndTypes(mma, ".row.col") + "." +
+                     std::string(mma.ptxSum) + " " +
+                     code.results(acc.getTypes());
   text += ", " + code.list(packForDot(b, left));
   text += ", " + code.list(packForDot(b, right));
   text += ", " + code.list(acc);
@@ -188,8 +194,8 @@ Values emitWarpgroupDot(ThreadBuilder &b, Type element,
                         bool adds) {
   Assembly code(b);
   std::string text = "wgmma.mma_async.sync.aligned.m64n" +
-                     to_string(2 * acc.size()) + depthOf(element) +
-                     dotTypes(element) + " " + code.results(acc.getTypes());
+                     to_string(2 * acc.size()) + depthAndTypes(mmaOf(element)) +
+                     " " + code.results(acc.getTypes());
   if (adds)
     code.tie(acc);
   text += ", " + (left.descriptor ? code.operands(left.descriptor)

@@ -1,7 +1,7 @@
 //===- AsyncInstructions.h - Counters, copies and tensor cores --*- C++ -*-===//
 
-#ifndef TILEWRIGHT_LOWERING_ASYNCINSTRUCTIONS_H
-#define TILEWRIGHT_LOWERING_ASYNCINSTRUCTIONS_H
+#ifndef TILEWRIGHT_LOWERING_NVPTX_ASYNCINSTRUCTIONS_H
+#define TILEWRIGHT_LOWERING_NVPTX_ASYNCINSTRUCTIONS_H
 
 #include "lowering/nvptx/Instructions.h"
 
@@ -40,7 +40,7 @@ struct Box {
 };
 /// If `blocks` is above 1, that many get the box, and each counts its bytes.
 void emitBulkLoad(ThreadBuilder &b, Destination to, const Box &from,
-                  mlir::Value counter, int blocks);
+                  mlir::Value counter, int blocks, const Architecture &arch);
 /// Each call makes a group, even if the predicate is false.
 void emitBulkStore(ThreadBuilder &b, const Box &to, Destination from);
 /// Waits until all but the last `pending` groups have read their shared memory

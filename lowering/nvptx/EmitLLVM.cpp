@@ -50,8 +50,8 @@ static void passTensorMap(LLVM::LLVMFuncOp function, unsigned index) {
 
 OwningOpRef<ModuleOp> lowerToThreads(tile::KernelOp kernel,
                                      ArrayRef<StringAttr> sizes,
-                                     const Target &target,
                                      rt::KernelCode &code) {
+  Target target = targetOf(kernel);
   MLIRContext *context = kernel.getContext();
   loadTargetDialects(*context);
   // The prefix keeps the entry apart from PTX's own names and libdevice's.
@@ -64,7 +64,7 @@ OwningOpRef<ModuleOp> lowerToThreads(tile::KernelOp kernel,
                              ? 0
                              : 32 * tile::kProducerWarps;
   code.sharedBytes = static_cast<int>(kernel.getSharedBytes().value_or(0));
-  code.dependentLaunch = target.hasDependentLaunch;
+  code.dependentLaunch = target.has(kDependentLaunch);
 
   OwningOpRef<ModuleOp> module = ModuleOp::create(kernel.getLoc());
   auto b = ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), module->getBody());

@@ -26,17 +26,18 @@ static TargetMachine &machineFor(const Target &target) {
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
   });
-  static thread_local DenseMap<const Target *, std::unique_ptr<TargetMachine>>
+  static thread_local DenseMap<const Architecture *,
+                               std::unique_ptr<TargetMachine>>
       machines;
-  std::unique_ptr<TargetMachine> &machine = machines[&target];
+  std::unique_ptr<TargetMachine> &machine = machines[target.arch];
   if (!machine) {
     Triple triple("nvptx64-nvidia-cuda");
     std::string error;
     TargetOptions options;
     options.AllowFPOpFusion = FPOpFusion::Strict;
-    // PTX 8.1 is the oldest with st.async, and needs a driver of CUDA 12.1.
+    std::string version = "+ptx" + std::to_string(target.arch->ptxVersion);
     machine.reset(TargetRegistry::lookupTarget(triple, error)
-                      ->createTargetMachine(triple, target.arch, "+ptx81",
+                      ->createTargetMachine(triple, target.arch->name, version,
                                             options, std::nullopt, std::nullopt,
                                             CodeGenOptLevel::None));
   }

@@ -115,7 +115,7 @@ struct Packing {
 
 } // namespace
 
-static std::string nameOf(Space space) {
+std::string nameOf(Space space) {
   return space == Space::Global   ? ".global"
          : space == Space::Shared ? ".shared"
                                   : ".shared::cluster";
@@ -148,29 +148,10 @@ void emitStore(ThreadBuilder &b, Space space, Destination to,
   code.emit(code.guard(to.predicate) + text, true);
 }
 
-Value emitAtomic(ThreadBuilder &b, tile::AtomicKind kind, Destination to,
-                 Value value, bool wanted) {
-  using Kind = tile::AtomicKind;
-  Type type = value.getType();
-  bool exchange = kind == Kind::Exchange;
-  const char *letter = kind == Kind::Add ? (type.isInteger() ? ".u" : ".f")
-                       : kind == Kind::Min || kind == Kind::Max ? ".s"
-                                                                : ".b";
-  std::string text =
-      std::string(wanted || exchange ? "atom" : "red") +
-      ".relaxed.gpu.global." +
-      (exchange ? "exch" : tile::stringifyAtomicKind(kind).str()) + letter +
-      std::to_string(type.getIntOrFloatBitWidth()) + " ";
+void emitPrefetch(ThreadBuilder &b, Destination from) {
   Assembly code(b);
-  Values fallback;
-  if (wanted || exchange) {
-    text += code.results(type) + ", ";
-    fallback.push_back(b.constant(b.getZeroAttr(type)));
-  }
-  text += code.address(to.address);
-  text += ", " + code.operands(value);
-  Values old = code.emit(code.guard(to.predicate, fallback) + text, true);
-  return wanted ? old.front() : Value();
+  code.emitIf(from.predicate,
+              "prefetch.global.L2 " + code.address(from.address));
 }
 
 static ModuleOp moduleOf(ThreadBuilder &b) {

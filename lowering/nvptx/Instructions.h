@@ -7,14 +7,16 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TILEWRIGHT_LOWERING_INSTRUCTIONS_H
-#define TILEWRIGHT_LOWERING_INSTRUCTIONS_H
+#ifndef TILEWRIGHT_LOWERING_NVPTX_INSTRUCTIONS_H
+#define TILEWRIGHT_LOWERING_NVPTX_INSTRUCTIONS_H
 
 #include "lowering/ThreadBuilder.h"
 
 namespace tilewright::lowering {
 
 enum class Space : uint8_t { Global, Shared, ClusterShared };
+/// ".global"
+std::string nameOf(Space space);
 
 /// An address, and whether to touch it.
 struct Destination {
@@ -27,10 +29,8 @@ Values emitLoad(ThreadBuilder &b, Space space, Destination from, int64_t count,
                 mlir::Value fallback);
 void emitStore(ThreadBuilder &b, Space space, Destination to,
                mlir::ValueRange elements);
-/// Gives the old value, or zero if the predicate is false; null if not
-/// `wanted`.
-mlir::Value emitAtomic(ThreadBuilder &b, tile::AtomicKind kind, Destination to,
-                       mlir::Value value, bool wanted);
+/// Brings global memory into L2.
+void emitPrefetch(ThreadBuilder &b, Destination from);
 
 /// The address of the start of the block's shared memory.
 mlir::Value emitSharedBase(ThreadBuilder &b, unsigned alignment);

@@ -27,7 +27,7 @@ static StridesAttr stridesOf(Value view, unsigned axis) {
 static Value byteStride(KernelLowering &k, Value view, unsigned axis,
                         int level) {
   StridesAttr strides = stridesOf(view, axis);
-  Value bytes = k.b.i64(byteSize(elementOf(view)));
+  Value bytes = k.b.i64(tile::byteSize(elementOf(view)));
   if (strides.getUnit() && level == strides.getLevels() - 1)
     return bytes;
   return k.b.mul(k.param({Param::Kind::Stride, indexOf(view),
@@ -67,8 +67,10 @@ Value emitAddress(KernelLowering &k, Value view, ValueRange indices) {
   return address;
 }
 
-Addressing::Addressing(KernelLowering &k, AccessOp op)
-    : k(k), b(k.b), op(op), layout(k.layoutOf(op.getData())) {
+Addressing::Addressing(KernelLowering &k, AccessOp op,
+                       std::optional<Displacement> displacement)
+    : k(k), b(k.b), op(op), layout(k.layoutOf(op.getData())),
+      displacement(displacement) {
   for (unsigned axis = 0; axis < op.getIndices().size(); ++axis) {
     tests.push_back(boundsTests(op, axis, k.facts));
     if (blockAxes(op))
@@ -79,6 +81,13 @@ Addressing::Addressing(KernelLowering &k, AccessOp op)
 Addressing::Axis Addressing::describeAxis(unsigned viewAxis) {
   Axis axis;
   axis.offset = k.scalarOf(op.getIndices()[viewAxis]);
+  Facts known = k.facts[op.getIndices()[viewAxis]];
+  if (displacement && displacement->axis == viewAxis) {
+    axis.offset = b.add(axis.offset, displacement->by);
+    tests[viewAxis].upper |= displacement->margin > 0;
+    known.max += std::min(displacement->margin,
+                          INT64_MAX - std::max<int64_t>(known.max, 0));
+  }
   ArrayRef<int32_t> along = blockAxes(op).value_or(ArrayRef<int32_t>());
   const auto *tileAxis = llvm::find(along, viewAxis);
   if (tileAxis == along.end())
@@ -95,7 +104,6 @@ Addressing::Axis Addressing::describeAxis(unsigned viewAxis) {
   }
 
   // A far negative offset would overflow the subtractions.
-  Facts known = k.facts[op.getIndices()[viewAxis]];
   Value offset = known.min < -bits.extent
                      ? b.max(axis.offset, b.i64(-bits.extent))
                      : axis.offset;
@@ -147,7 +155,15 @@ Destination Addressing::inBlock(int64_t reg, bool mayWrap) {
       predicate =
           b.bitAnd(predicate, b.compare(Compare::sle, b.sub(axis.first, thread),
                                         b.i32(step)));
-    if (axis.end)
+    // A known end settles most registers for all threads.
+    std::optional<int64_t> end = axis.end && !axis.rotated
+                                     ? ThreadBuilder::asInteger(axis.end)
+                                     : std::nullopt;
+    if (end && step >= *end)
+      predicate = b.boolean(false);
+    else if (axis.end && !(end && step + axis.bits->coordinate(
+                                             layout.element({0, -1, -1, -1})) <
+                                      *end))
       predicate =
           b.bitAnd(predicate, b.compare(Compare::sgt, b.sub(axis.end, thread),
                                         b.i32(step)));
@@ -178,7 +194,7 @@ Destination Addressing::indexed(int64_t reg) {
 
 Destination Addressing::at(int64_t reg, bool mayWrap) {
   Destination element = blockAxes(op) ? inBlock(reg, mayWrap) : indexed(reg);
-  if (op.getMask())
+  if (op.getMask() && !displacement)
     element.predicate =
         b.bitAnd(element.predicate, k.valuesOf(op.getMask())[reg]);
   if (writes(op))
@@ -192,8 +208,8 @@ Value Addressing::isAligned(int64_t width) {
   if (!rotationOf(op))
     return b.boolean(true);
   Value address = b.narrow(inBlock(0, /*mayWrap=*/false).address);
-  return b.isZero(
-      b.bitAnd(address, b.i32(width * byteSize(elementOf(op.getView())) - 1)));
+  return b.isZero(b.bitAnd(
+      address, b.i32(width * tile::byteSize(elementOf(op.getView())) - 1)));
 }
 
 bool Addressing::canWrap(int64_t reg, unsigned tileAxis) {

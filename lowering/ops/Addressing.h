@@ -1,7 +1,7 @@
 //===- Addressing.h - Where an access's elements are ------------*- C++ -*-===//
 
-#ifndef TILEWRIGHT_LOWERING_ADDRESSING_H
-#define TILEWRIGHT_LOWERING_ADDRESSING_H
+#ifndef TILEWRIGHT_LOWERING_OPS_ADDRESSING_H
+#define TILEWRIGHT_LOWERING_OPS_ADDRESSING_H
 
 #include "lowering/KernelLowering.h"
 #include "passes/analysis/Access.h"
@@ -15,7 +15,17 @@ mlir::Value emitAddress(KernelLowering &k, mlir::Value view,
 /// Finds the address of each of a thread's elements, and whether to touch it.
 class Addressing {
 public:
-  Addressing(KernelLowering &k, tile::AccessOp op);
+  /// Moves a load along one of its view's axes.
+  struct Displacement {
+    unsigned axis;
+    mlir::Value by;
+    /// How far that may take its index out of the range that is known of it.
+    int64_t margin = 0;
+  };
+
+  /// A load that is displaced ignores its mask.
+  Addressing(KernelLowering &k, tile::AccessOp op,
+             std::optional<Displacement> displacement = {});
 
   /// Unless `mayWrap`, the element must not be one that a rotation has moved
   /// from the row's end to its start.
@@ -51,6 +61,7 @@ private:
   ThreadBuilder &b;
   tile::AccessOp op;
   tile::Layout layout;
+  std::optional<Displacement> displacement;
   llvm::SmallVector<tile::BoundsTests> tests;
   llvm::SmallVector<Axis> axes;
 };

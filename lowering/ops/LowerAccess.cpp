@@ -1,7 +1,9 @@
 //===- LowerAccess.cpp - Loads, stores and atomics ------------------------===//
 
+#include "lowering/nvptx/Atomics.h"
 #include "lowering/ops/Addressing.h"
 #include "lowering/ops/Vectors.h"
+#include "passes/analysis/Notes.h"
 
 using namespace mlir;
 using namespace tilewright::tile;
@@ -28,7 +30,9 @@ public:
       return update(atomic);
     if (!writes(op))
       loaded.resize(layout.numRegisters());
-    if (!noted.guarded || width == 1) {
+    if (noted.shifted && width > 1) {
+      keep(vectors, loadShifted());
+    } else if (!noted.guarded || width == 1) {
       keep(vectors, move(vectors, /*mayWrap=*/true));
     } else {
       // One warp of every rotated tile has a wrapped vector. It comes last, so
@@ -42,9 +46,30 @@ public:
     }
     if (!writes(op))
       k.define(op.getData(), loaded);
+    if (op->hasAttr(kPrefetch))
+      prefetch();
   }
 
 private:
+  /// If there is a next trip, all that is known of this one's indices holds of
+  /// its too.
+  void prefetch() {
+    auto loop = cast<scf::ForOp>(op->getParentOp());
+    Value left = b.sub(k.scalarOf(loop.getUpperBound()),
+                       k.scalarOf(loop.getInductionVar()));
+    Value goesOn =
+        b.bitAnd(b.compare(Compare::ugt, left, k.scalarOf(loop.getStep())),
+                 k.holdsFirstCopy(layout));
+    Addressing next(
+        k, op,
+        {{static_cast<unsigned>(notedNumber(op, kPrefetch).value_or(0)),
+          k.scalarOf(loop.getStep())}});
+    for (const Vector &vector : vectors) {
+      Destination place = next.at(vector.front(), /*mayWrap=*/false);
+      emitPrefetch(b, {place.address, b.bitAnd(place.predicate, goesOn)});
+    }
+  }
+
   /// Loads give the elements of `groups`, one after the other.
   Values move(ArrayRef<Vector> groups, bool mayWrap) {
     Value pad = TypeSwitch<Operation *, Value>(op)
@@ -69,6 +94,45 @@ private:
     return results;
   }
 
+  /// The elements have two bytes, and are shifted in pairs first.
+  Values loadShifted() {
+    auto load = cast<LoadOp>(*op);
+    auto axis = static_cast<unsigned>(load.getAxes()[noted.axis]);
+    Value past =
+        b.bitAnd(k.scalarOf(load.getIndices()[axis]), b.i64(width - 1));
+    Addressing lower(k, op, {{axis, b.sub(b.i64(0), past)}}),
+        upper(k, op, {{axis, b.sub(b.i64(width), past), width}});
+    auto lacks = [&](int64_t bit) {
+      return b.isZero(b.bitAnd(b.narrow(past), b.i32(bit)));
+    };
+    k.awaitEarlierKernels();
+    SmallVector<Values> windows;
+    for (const Vector &vector : vectors) {
+      Destination second = upper.at(vector.front(), false);
+      second.predicate = b.bitAnd(second.predicate, b.bitNot(lacks(width - 1)));
+      Values &words = windows.emplace_back();
+      for (Destination place : {lower.at(vector.front(), false), second})
+        words.append(regroup(
+            b,
+            emitLoad(b, Space::Global, place, width, k.scalarOf(load.getPad())),
+            b.getI32Type()));
+    }
+    Values results;
+    for (Values &words : windows) {
+      for (int64_t step = width / 4; step > 0; step /= 2)
+        for (int64_t i = 0; i < width / 2 + step; ++i)
+          words[i] = b.select(lacks(2 * step), words[i], words[i + step]);
+      for (int64_t i = 0; i < width / 2; ++i)
+        words[i] =
+            b.select(lacks(1), words[i],
+                     b.bitOr(b.pure<arith::ShRUIOp>(words[i], b.i32(16)),
+                             b.pure<arith::ShLIOp>(words[i + 1], b.i32(16))));
+      words.truncate(width / 2);
+      results.append(regroup(b, words, elementOf(load.getType())));
+    }
+    return results;
+  }
+
   void keep(ArrayRef<Vector> groups, ArrayRef<Value> elements) {
     for (auto [index, element] : llvm::enumerate(elements))
       loaded[groups[index / width][index % width]] = element;
@@ -86,7 +150,7 @@ private:
     // Scalar loads of one line are merged by the cache, but stores are not.
     // Halves leave the branch in pairs, or each would take a whole register.
     Type element = elementOf(op.getData());
-    bool paired = !writes(op) && byteSize(element) == 2;
+    bool paired = !writes(op) && tile::byteSize(element) == 2;
     auto pack = [&](const Values &elements) {
       return paired ? regroup(b, elements, b.getI32Type()) : elements;
     };
@@ -122,11 +186,17 @@ private:
 
   void update(AtomicOp atomic) {
     k.awaitEarlierKernels();
-    Values old;
-    for (auto [reg, value] : llvm::enumerate(k.valuesOf(atomic.getValue())))
-      old.push_back(emitAtomic(b, atomic.getKind(),
-                               addressing.at(static_cast<int64_t>(reg), false),
-                               value, !atomic->use_empty()));
+    if (atomic->hasAttr(kTable))
+      return updateTable(k, atomic);
+    Values old(layout.numRegisters());
+    for (const Vector &vector : vectors)
+      old[vector.front()] = emitAtomic(
+          b, k.target, Space::Global, addressing.at(vector.front(), false),
+          {atomic.getKind(), pick(k.valuesOf(atomic.getValue()), vector),
+           !atomic->use_empty(),
+           atomic.getExpected()
+               ? k.valuesOf(atomic.getExpected())[vector.front()]
+               : Value()});
     k.define(atomic, old);
   }
 
@@ -156,7 +226,7 @@ void lowerMisalignment(KernelLowering &k, MisalignmentOp op) {
       op.getIndices(), [&](Value index) { return k.scalarOf(index); });
   Value address = b.narrow(emitAddress(k, op.getView(), indices));
   Value elements = b.pure<arith::ShRUIOp>(
-      address, b.i32(llvm::Log2_64(byteSize(elementOf(op.getView())))));
+      address, b.i32(llvm::Log2_64(tile::byteSize(elementOf(op.getView())))));
   k.define(op, {b.widen(b.bitAnd(elements, b.i32(op.getWidth() - 1)))});
 }
 

@@ -1,7 +1,7 @@
 //===- LowerCopies.cpp - Copies between views and shared panels -----------===//
 
-#include "lowering/ops/Addressing.h"
 #include "lowering/nvptx/AsyncInstructions.h"
+#include "lowering/ops/Addressing.h"
 #include "lowering/ops/SharedTile.h"
 #include "passes/analysis/DotLayouts.h"
 
@@ -88,7 +88,7 @@ void lowerBulkLoad(KernelLowering &k, BulkLoadOp op) {
                               line * panels.lineBytes())),
            k.leads},
           view.at(b.i32(panel * panels.width), b.add(firstLine, b.i32(line))),
-          counter, blocks);
+          counter, blocks, *k.target.arch);
 }
 
 /// The index in `to` of the element that has the same coordinates, wrapped.
@@ -126,7 +126,7 @@ void lowerDeposit(KernelLowering &k, DepositOp op) {
   for (const Vector &vector : groupIntoVectors(layout, steps))
     emitAsyncCopy(b, {tile.addressOf(vector.front()), k.holdsFirstCopy(layout)},
                   addressing.at(vector.front(), /*mayWrap=*/false),
-                  std::ssize(vector) * byteSize(elementOf(buffer)));
+                  std::ssize(vector) * tile::byteSize(elementOf(buffer)));
 }
 
 /// Each warp goes round its own buffers, so the warps never wait for each

@@ -16,7 +16,7 @@ public:
   Fragments(KernelLowering &k, Value tile)
       : k(k), tile(tile), layout(Layout::of(tile)), rows(shapeOf(tile), 0),
         columns(shapeOf(tile), 1),
-        packed(std::max<int64_t>(4 / byteSize(elementOf(tile)), 1)),
+        packed(std::max<int64_t>(4 / tile::byteSize(elementOf(tile)), 1)),
         isDouble(elementOf(tile).isF64()) {
     registers =
         isFetchedByDot(tile) ? Values(layout.numRegisters()) : k.valuesOf(tile);
@@ -118,7 +118,7 @@ public:
   Descriptors(KernelLowering &k, Value buffer, unsigned operand, Value result)
       : b(k.b), memory(Layout::of(buffer)), outer(shapeOf(buffer), operand),
         depth(shapeOf(buffer), 1 - operand),
-        bytes(byteSize(elementOf(buffer))) {
+        bytes(tile::byteSize(elementOf(buffer))) {
     Panels panels = Panels::of(buffer);
     transposed = panels.contiguous == operand;
     // The four warps of a group find their own rows.
@@ -200,7 +200,7 @@ void lowerStartDot(KernelLowering &k, StartDotOp op) {
   // All that wgmma reads from registers has to be there before the fence.
   SmallVector<std::tuple<int64_t, int64_t, WarpgroupOperand>, 8> steps;
   for (int64_t depth = 0; depth < AxisBits(shapeOf(op.getA()), 1).extent;
-       depth += 32 / byteSize(element))
+       depth += 32 / tile::byteSize(element))
     for (int64_t row : accs[0].held(0, 64))
       steps.emplace_back(
           row, depth,

@@ -244,6 +244,17 @@ static Value emitElement(KernelLowering &k, ElementwiseOp op,
   return emitCast(b, emitFloat(b, kind, op->getName().stripDialect(), x), to);
 }
 
+static Values emitInPairs(ThreadBuilder &b, Kind kind, ArrayRef<Value> x,
+                          ArrayRef<Value> y) {
+  Values registers;
+  for (size_t i = 0; i < x.size(); i += 2)
+    registers.append(
+        emitElements(b, emitBasic(b, kind,
+                                  {emitVector(b, x.slice(i, 2)),
+                                   emitVector(b, y.slice(i, 2))})));
+  return registers;
+}
+
 /// Adds, subtracts or multiplies halves two at a time. False for any other op.
 static bool lowerPacked(KernelLowering &k, ElementwiseOp op) {
   Value result = op->getResult(0);
@@ -254,14 +265,29 @@ static bool lowerPacked(KernelLowering &k, ElementwiseOp op) {
                   y = k.valuesOf(op->getOperand(1));
   if (x.size() == 1)
     return false;
-  Values registers;
-  for (size_t i = 0; i < x.size(); i += 2)
-    registers.append(
-        emitElements(k.b, emitBasic(k.b, op.getKind(),
-                                    {emitVector(k.b, x.slice(i, 2)),
-                                     emitVector(k.b, y.slice(i, 2))})));
-  k.define(result, registers);
+  k.define(result, emitInPairs(k.b, op.getKind(), x, y));
   return true;
+}
+
+/// PTX cannot order arithmetic, so the halves are multiplied by a one that
+/// ptxas cannot tell is one: no number is above one while its double is below.
+/// An XOR with such a zero costs up to eight more registers.
+static void lowerAfter(KernelLowering &k, AfterOp op) {
+  ThreadBuilder &b = k.b;
+  ArrayRef<Value> x = k.valuesOf(op.getA()), gates = k.valuesOf(op.getB());
+  Type half = elementOf(op.getType());
+  auto oneAt = [&](size_t i) {
+    Value gate = emitCast(b, gates[i], b.getF32Type()),
+          one = b.real(1, b.getF32Type());
+    Value never =
+        b.bitAnd(b.pure<arith::CmpFOp>(arith::CmpFPredicate::OGT, gate, one),
+                 b.pure<arith::CmpFOp>(arith::CmpFPredicate::OLT,
+                                       b.pure<arith::AddFOp>(gate, gate), one));
+    return b.select(never, b.real(0, half), b.real(1, half));
+  };
+  Values ones = llvm::map_to_vector<8>(llvm::seq(x.size()), oneAt);
+  k.define(op, x.size() == 1 ? Values{emitBasic(b, Kind::Mul, {x[0], ones[0]})}
+                             : emitInPairs(b, Kind::Mul, x, ones));
 }
 
 /// Two f32 values as halves in one word. LLVM would split a plain conversion.
@@ -322,6 +348,8 @@ static int64_t idleRegisterBits(const Layout &layout, ShapeRef shape,
 }
 
 void lowerElementwise(KernelLowering &k, ElementwiseOp op) {
+  if (auto after = dyn_cast<AfterOp>(op.getOperation()))
+    return lowerAfter(k, after);
   if (lowerPacked(k, op) || lowerPackedCast(k, op))
     return;
   Value result = op->getResult(0);

@@ -69,9 +69,20 @@ void lowerConvert(KernelLowering &k, ConvertOp op) {
   Value lane = ownLane ? Value() : k.threadPart(to, [&](int64_t basis) {
     return from.locate(basis).lane;
   });
+  // A warp that has more than its share keeps the registers that are its own.
+  Values held = k.valuesOf(op.getSource());
+  for (auto [bit, basis] : llvm::enumerate(
+           llvm::to_vector(llvm::concat<int64_t>(to.warps, to.blocks)))) {
+    int64_t upper = from.locate(basis).reg;
+    Value isLower = k.b.isZero(
+        k.b.bitAnd(k.place, k.b.i32(int64_t(1) << (kLaneBits + bit))));
+    for (int64_t reg = 0; upper && reg < from.numRegisters(); ++reg)
+      if (!(reg & upper))
+        held[reg] = k.b.select(isLower, held[reg], held[reg | upper]);
+  }
   fill(k, op, [&](int64_t index) {
     Place place = from.locate(index);
-    Value value = k.valuesOf(op.getSource())[place.reg];
+    Value value = held[place.reg];
     return ownLane
                ? value
                : emitShuffle(k.b, value, k.b.bitXor(lane, k.b.i32(place.lane)),
@@ -80,13 +91,24 @@ void lowerConvert(KernelLowering &k, ConvertOp op) {
 }
 
 void lowerExchange(KernelLowering &k, ExchangeOp op) {
-  Layout layout = Layout::of(op.getSource());
+  Layout from = Layout::of(op.getSource()), to = Layout::of(op.getResult());
+  Bases bases(op.getBases().begin(), op.getBases().end());
+  auto laneOf = [&](int64_t basis) {
+    return from.locate(applyBases(bases, basis)).lane;
+  };
+  // How far from its own lane a thread reads, but for a constant.
+  Bases away = llvm::map_to_vector<8>(
+      llvm::concat<int64_t>(to.lanes, to.warps, to.blocks), laneOf);
+  for (auto [distance, held] : llvm::zip(away, from.lanes))
+    distance ^= from.locate(held).lane;
+  Value distance = k.b.applyBases(away, k.place);
   fill(k, op, [&](int64_t index) {
-    Place place = layout.locate(index ^ static_cast<int64_t>(op.getFlip()));
-    Value value = k.valuesOf(op.getSource())[place.reg];
-    return place.lane
-               ? emitShuffle(k.b, value, k.b.i32(place.lane), /*relative=*/true)
-               : value;
+    Place place = from.locate(applyBases(bases, index) ^ op.getFlip());
+    Value value = k.valuesOf(op.getSource())[place.reg],
+          lane = k.b.bitXor(distance, k.b.i32(place.lane));
+    return ThreadBuilder::asInteger(lane) == 0
+               ? value
+               : emitShuffle(k.b, value, lane, /*relative=*/true);
   });
 }
 

@@ -6,8 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "lowering/nvptx/AsyncInstructions.h"
 #include "lowering/KernelLowering.h"
+#include "lowering/nvptx/AsyncInstructions.h"
 #include "passes/Passes.h"
 #include "passes/analysis/Movement.h"
 
@@ -61,7 +61,7 @@ void openRings(KernelLowering &k) {
             b, {counterOf(k, ring, b.i32(slot), which), b.isZero(k.place)},
             arrivals);
   }
-  if (k.target.hasCopyEngine)
+  if (k.target.has(kTma))
     emitProxyFence(b);
   if (llvm::any_of(rings, [](RingOp ring) { return ring.getMulticast(); })) {
     emitSync(b, Sync::PublishCounters);
@@ -94,8 +94,7 @@ static void advance(KernelLowering &k, RingOp ring) {
                          counterOf(k, ring, cursor.slot,
                                    k.leads ? Counter::Empty : Counter::Full),
                          cursor.phase,
-                         k.target.hasCopyEngine ? Waiting::Sleep
-                                                : Waiting::Poll);
+                         k.target.has(kTma) ? Waiting::Sleep : Waiting::Poll);
         return Values();
       },
       [] { return Values(); });

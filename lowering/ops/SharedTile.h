@@ -1,8 +1,8 @@
 //===- SharedTile.h - A buffer, as the threads of a layout see it -*- C++
 //-*-===//
 
-#ifndef TILEWRIGHT_LOWERING_SHAREDTILE_H
-#define TILEWRIGHT_LOWERING_SHAREDTILE_H
+#ifndef TILEWRIGHT_LOWERING_OPS_SHAREDTILE_H
+#define TILEWRIGHT_LOWERING_OPS_SHAREDTILE_H
 
 #include "lowering/KernelLowering.h"
 #include "lowering/ops/Vectors.h"

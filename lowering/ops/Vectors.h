@@ -1,7 +1,7 @@
 //===- Vectors.h - A thread's registers, in vectors -------------*- C++ -*-===//
 
-#ifndef TILEWRIGHT_LOWERING_VECTORS_H
-#define TILEWRIGHT_LOWERING_VECTORS_H
+#ifndef TILEWRIGHT_LOWERING_OPS_VECTORS_H
+#define TILEWRIGHT_LOWERING_OPS_VECTORS_H
 
 #include "dialect/gpu/Layout.h"
 

@@ -3,6 +3,7 @@
 #include "passes/analysis/Access.h"
 
 #include "dialect/tile/Size.h"
+#include "passes/analysis/Notes.h"
 
 using namespace mlir;
 
@@ -12,7 +13,7 @@ static KernelOp ownerOf(Value view) {
   return cast<KernelOp>(view.getParentBlock()->getParentOp());
 }
 
-static ParamAttr paramOf(Value view) {
+ParamAttr paramOf(Value view) {
   return ownerOf(view).getParam(cast<BlockArgument>(view).getArgNumber());
 }
 
@@ -22,7 +23,7 @@ ViewFactsAttr factsOfView(Value view) {
 }
 
 Value memoryOf(Value view) {
-  if (factsOfView(view).getReused())
+  if (!ownerOf(view).getViewFacts() || factsOfView(view).getReused())
     for (Value other : view.getParentBlock()->getArguments())
       if (paramOf(other).getName() == paramOf(view).getReuses())
         return other;
@@ -113,7 +114,8 @@ walkedAxis(AccessOp op, unsigned axis, const FactAnalysis &facts) {
 
 /// The widest group, up to `width`, that always starts at an aligned address.
 static int64_t alignedWidth(AccessOp op, unsigned axis, unsigned walked,
-                            int64_t width, const FactAnalysis &facts) {
+                            int64_t width, const FactAnalysis &facts,
+                            bool atAnyOffset = false) {
   ViewFactsAttr view = factsOfView(op.getView());
   width = std::min(
       width, std::max<int64_t>(
@@ -125,7 +127,7 @@ static int64_t alignedWidth(AccessOp op, unsigned axis, unsigned walked,
     if (viewAxis == walked) {
       if (!blockAxes(op))
         divisor = known.axes[axis].startOf(width);
-      width = std::min(width, divisor);
+      width = atAnyOffset ? width : std::min(width, divisor);
       if (strides.getLevels() > 1)
         width = std::min(width, strides.getDivisor());
       continue;
@@ -137,6 +139,27 @@ static int64_t alignedWidth(AccessOp op, unsigned axis, unsigned walked,
                      divisor * (strides.getUnit() ? 1 : strides.getDivisor()));
   }
   return width;
+}
+
+/// Whether to read more than the tile, in aligned vectors. Wider elements do as
+/// well one at a time.
+static bool suitsShifting(AccessOp op) {
+  KernelOp kernel = ownerOf(op.getView());
+  return isa<LoadOp>(op) && !op.getMask() &&
+         byteSize(elementOf(op.getView())) == 2 && !kernel.getPipelined() &&
+         !kernel
+              .walk([&](AccessOp other) {
+                return conflict(op, other) ? WalkResult::interrupt()
+                                           : WalkResult::advance();
+              })
+              .wasInterrupted();
+}
+
+static bool hasVectorForm(AtomicOp op) {
+  Type element = elementOf(op.getView());
+  return op.getKind() == AtomicKind::Add && isa<FloatType>(element) &&
+         !element.isF64() && op->use_empty() && !op->hasAttr(kTable) &&
+         targetOf(ownerOf(op.getView())).arch->capability >= 90;
 }
 
 std::optional<Vectorization> findVectorization(AccessOp op,
@@ -157,8 +180,13 @@ std::optional<Vectorization> findVectorization(AccessOp op,
     narrow(run, blockAxes(op)
                     ? "the tile is no longer"
                     : "the indices are not known to be consecutive for longer");
-    if (isa<AtomicOp>(op))
-      narrow(1, "an atomic takes one element");
+    if (auto atomic = dyn_cast<AtomicOp>(*op)) {
+      if (run == 1)
+        return std::nullopt;
+      if (!hasVectorForm(atomic))
+        narrow(1, "only a sum of f32, f16 or bf16 that gives no result has a "
+                  "vector form, from sm_90 on");
+    }
     if (op.getMask())
       narrow(facts[op.getMask()].axes[axis].constancy,
              "the mask may change within a wider vector");
@@ -171,12 +199,19 @@ std::optional<Vectorization> findVectorization(AccessOp op,
       return vector;
     }
 
-    narrow(alignedWidth(op, axis, walked, vector.width, facts),
-           "the address, strides and offsets are not known to align a wider "
-           "vector");
+    int64_t aligned = alignedWidth(op, axis, walked, vector.width, facts);
     int64_t edge =
         factsOfSize(shapeOf(op.getView())[walked], ownerOf(op.getView()))
             .divisor;
+    if (aligned <= 2 && vector.width >= 8 && edge >= vector.width && oneLevel &&
+        alignedWidth(op, axis, walked, vector.width, facts,
+                     /*atAnyOffset=*/true) == vector.width &&
+        suitsShifting(op)) {
+      vector.shifted = true;
+      return vector;
+    }
+    narrow(aligned, "the address, strides and offsets are not known to align a "
+                    "wider vector");
     if (edge >= vector.width || !boundsTests(op, walked, facts).upper)
       return vector;
     if (blockAxes(op) && oneLevel)
@@ -189,16 +224,20 @@ std::optional<Vectorization> findVectorization(AccessOp op,
 }
 
 static constexpr StringLiteral kAxis = "vector_axis", kWidth = "vector_width",
-                               kGuarded = "guarded";
+                               kGuarded = "guarded", kShifted = "shifted";
 
 void noteVectorization(AccessOp op, std::optional<Vectorization> vector) {
   Builder b(op.getContext());
-  NamedAttrList notes;
+  NamedAttrList notes(op->getDiscardableAttrDictionary());
+  for (StringRef name : {kAxis, kWidth, kGuarded, kShifted})
+    notes.erase(name);
   if (vector) {
     notes.append(kAxis, b.getI64IntegerAttr(vector->axis));
     notes.append(kWidth, b.getI64IntegerAttr(vector->width));
     if (vector->guarded)
       notes.append(kGuarded, b.getUnitAttr());
+    if (vector->shifted)
+      notes.append(kShifted, b.getUnitAttr());
   }
   op->setDiscardableAttrs(notes);
 }
@@ -209,7 +248,7 @@ std::optional<Vectorization> notedVectorization(AccessOp op) {
   if (!axis || !width)
     return std::nullopt;
   return Vectorization{static_cast<unsigned>(axis.getInt()), width.getInt(),
-                       op->hasAttr(kGuarded)};
+                       op->hasAttr(kGuarded), "", op->hasAttr(kShifted)};
 }
 
 } // namespace tilewright::tile

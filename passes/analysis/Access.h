@@ -9,11 +9,14 @@ namespace tilewright::tile {
 
 inline constexpr int64_t kVectorBytes = 16;
 
+ParamAttr paramOf(mlir::Value view);
+
 /// What a specialized kernel assumes of one of its views.
 ViewFactsAttr factsOfView(mlir::Value view);
 
 /// The same value for two views that may be the same memory. The runtime lets
-/// written views overlap others only as `reuses` allows.
+/// written views overlap others only as `reuses` allows, and in a kernel that
+/// is not yet specialized they may.
 mlir::Value memoryOf(mlir::Value view);
 
 /// Whether both reach the same elements of the same memory, in the same places
@@ -51,6 +54,9 @@ struct Vectorization {
   bool guarded = false;
   /// Why the group is no wider, for `tw explain`. It is not noted on the op.
   llvm::StringRef limit;
+  /// The load starts within a group, so each group is cut from the two aligned
+  /// ones around it.
+  bool shifted = false;
 };
 
 /// None if no axis of the tile is contiguous.

@@ -1,8 +1,8 @@
 //===- FactAnalysis.cpp - Facts as a dataflow analysis --------------------===//
 
 #include "dialect/tile/Size.h"
-#include "passes/op/Specialize.h"
 #include "passes/analysis/Facts.h"
+#include "passes/op/Specialize.h"
 
 #include "mlir/Analysis/DataFlow/SparseAnalysis.h"
 #include "mlir/Analysis/DataFlow/Utils.h"

@@ -2,8 +2,10 @@
 
 #include "passes/analysis/Footprint.h"
 
+#include "dialect/gpu/Layout.h"
 #include "passes/Passes.h"
 #include "passes/analysis/Facts.h"
+#include "passes/analysis/Notes.h"
 
 using namespace mlir;
 
@@ -13,6 +15,10 @@ namespace tilewright::tile {
 static constexpr int64_t kHuge = int64_t(1) << 44;
 
 int64_t paddedExtent(Attribute extent, KernelOp kernel) {
+  auto grown = kernel.getPipelined() ? kernel->getAttrOfType<ArrayAttr>(kShort)
+                                     : nullptr;
+  if (grown && llvm::is_contained(grown, extent))
+    return kLeastDotExtent;
   return static_cast<int64_t>(llvm::PowerOf2Ceil(
       std::clamp<int64_t>(factsOfSize(extent, kernel).max, 1, kHuge)));
 }
@@ -38,6 +44,21 @@ DenseSet<Value> findComputedTiles(KernelOp kernel) {
   return computed;
 }
 
+Raggedness raggednessOf(Type tile, KernelOp kernel) {
+  constexpr int64_t mostParts = 16;
+  auto widths = kernel->getAttrOfType<DenseI64ArrayAttr>(kWidths);
+  for (unsigned axis = widths ? shapeOf(tile).size() : 0; axis-- > 0;) {
+    AxisBits bits(shapeOf(tile), axis);
+    for (int64_t width : widths.asArrayRef())
+      if (int64_t part = width & -width; width < bits.extent &&
+                                         2 * width > bits.extent &&
+                                         part * mostParts >= bits.extent)
+        return {(bits.extent - part) << bits.shift,
+                double(width) / double(bits.extent)};
+  }
+  return {};
+}
+
 /// Such a tile stays in shared memory, or passes through registers in pieces.
 static bool isDotOperand(Value tile) {
   return llvm::all_of(tile.getUses(),
@@ -46,6 +67,22 @@ static bool isDotOperand(Value tile) {
                                use.getOperandNumber() < 2;
                       }) &&
          !tile.use_empty();
+}
+
+/// New products that share their left operand may be merged, and so all take
+/// registers from the first on. This is that one, if `op` is another.
+static Operation *startOf(Operation *op, const DenseSet<Value> &computed) {
+  auto dot = dyn_cast<DotOp>(op);
+  if (!dot || !computed.contains(dot.getAcc()))
+    return nullptr;
+  Operation *first = nullptr;
+  for (Operation *user : dot.getA().getUsers())
+    if (auto other = dyn_cast<DotOp>(user);
+        other && other.getA() == dot.getA() &&
+        user->getBlock() == op->getBlock() &&
+        user->isBeforeInBlock(first ? first : op))
+      first = user;
+  return first;
 }
 
 Footprint measureFootprint(KernelOp kernel) {
@@ -69,7 +106,10 @@ Footprint measureFootprint(KernelOp kernel) {
     if (count > footprint.elements || !footprint.largest) {
       footprint.elements = count;
       footprint.largest = maker;
+      footprint.ragged = raggednessOf(value.getType(), kernel);
     }
+    if (isDotOperand(value) && isa<ElementwiseOp>(maker))
+      footprint.computedOperands += count;
     if (computed.contains(value) || isa<BroadcastOp>(maker) ||
         isDotOperand(value))
       return;
@@ -84,8 +124,9 @@ Footprint measureFootprint(KernelOp kernel) {
     change[dies] -= bytes;
   };
   for (Operation *op : ops) {
+    Operation *start = startOf(op, computed);
     for (Value result : op->getResults())
-      account(result, op, spans[op].second);
+      account(result, op, spans[start ? start : op].second);
     for (Region &region : op->getRegions())
       for (Value arg : region.getArguments())
         account(arg, op, spans[op].first);
@@ -101,62 +142,37 @@ Footprint measureFootprint(KernelOp kernel) {
         footprint.accessBytes = byteSize(elementOf(type));
       }
     }
+    footprint.meetsInLoop |= isa<ReduceOp, ScanOp, TakeOp>(op) &&
+                             op->getParentOfType<LoopLikeOpInterface>();
+    if (auto sort = dyn_cast<SortKeysOp>(op);
+        sort && op->getParentOfType<LoopLikeOpInterface>()) {
+      // A warp can sort this many keys by itself.
+      constexpr int64_t warpKeys = 1024;
+      Type keys = sort.getKeys()[0].getType();
+      footprint.meetsInLoop |=
+          paddedExtent(shapeOf(keys)[sort.getAxis()], kernel) > warpKeys;
+      footprint.sortedInLoop =
+          std::max(footprint.sortedInLoop, paddedCount(keys, kernel));
+    }
     if (isa<DotOp>(op))
       footprint.accumulator =
           std::max(footprint.accumulator,
                    paddedCount(op->getResult(0).getType(), kernel));
-    if (isa<LoadOp, GatherOp, ReduceOp, ScanOp, TakeOp, DotOp,
-            LoopLikeOpInterface>(op))
+    footprint.onlyReduces &=
+        !isa<LoopLikeOpInterface, ScanOp, SortKeysOp, TakeOp, PermuteOp,
+             ReshapeOp, SplitOp, JoinOp, AtomicOp, DotOp>(op);
+    bool waits =
+        isa<ReduceOp, ScanOp, SortKeysOp, TakeOp, DotOp, LoopLikeOpInterface>(
+            op);
+    if (waits)
+      footprint.held.push_back(live / 4);
+    // What an epilogue loads meets the accumulator a few elements at a time.
+    bool isEpilogue =
+        footprint.accumulator && !op->getParentOfType<LoopLikeOpInterface>();
+    if (waits || (isa<LoadOp, GatherOp>(op) && !isEpilogue))
       footprint.registers = std::max(footprint.registers, live / 4);
   }
   return footprint;
-}
-
-Geometry chooseGeometry(KernelOp kernel, const Footprint &footprint) {
-  // Rounded to the nearer power of two, so that small tiles tip no scale.
-  auto work = static_cast<int64_t>(llvm::bit_floor<uint64_t>(std::max(
-      footprint.elements, footprint.registers + footprint.registers / 2)));
-
-  // Two warpgroups keep the tensor cores busy, with large pieces for each warp.
-  if (footprint.accumulator) {
-    auto held =
-        static_cast<int64_t>(llvm::bit_floor<uint64_t>(footprint.registers));
-    int64_t least = std::clamp<int64_t>(
-        std::max(footprint.accumulator / 256, footprint.elements / 4096), 1, 4);
-    return {kernel.getWarps().value_or(
-                std::clamp<int64_t>(held / 32 / 64, least, 8)),
-            1};
-  }
-
-  // Many small blocks overlap one another's loads, barriers and stores better
-  // than a few large ones, but a cluster's barrier costs more than a block's.
-  int64_t cluster =
-      work <= 16384
-          ? 1
-          : std::min<int64_t>(work / 8192, kernel.getMaxCluster().value_or(1));
-  cluster = kernel.getCluster().value_or(cluster);
-  work /= cluster;
-  // A thread should have 64 bytes of loads in flight. In a cluster it waits
-  // longer, so it takes twice that.
-  int64_t each = (footprint.accessBytes < 4 ? 32 : 16) * (cluster > 1 ? 2 : 1);
-  int64_t least = std::clamp<int64_t>(footprint.elements / cluster / 128, 1, 4);
-  int64_t warps = std::clamp<int64_t>(
-      work / 32 / each, least,
-      work > 32768 || (cluster > 1 && work <= 16384) ? 8 : 16);
-  return {kernel.getWarps().value_or(warps), cluster};
-}
-
-int64_t registerLimit(Geometry geometry) {
-  return std::min<int64_t>(255, 65536 / (32 * geometry.warps));
-}
-
-int64_t registersNeeded(const Footprint &footprint, Geometry geometry) {
-  constexpr int64_t margin = 24;
-  // Every op is unrolled over a thread's elements, so they count even if they
-  // are never all live.
-  return std::max(footprint.registers, footprint.elements / 2) /
-             geometry.threads() +
-         margin;
 }
 
 } // namespace tilewright::tile

@@ -5,6 +5,8 @@
 #include "passes/Passes.h"
 #include "passes/analysis/Access.h"
 #include "passes/analysis/DotLayouts.h"
+#include "passes/analysis/Footprint.h"
+#include "passes/analysis/Notes.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -124,7 +126,9 @@ void LayoutChoice::link(Operation *op) {
   } else if (!isControlFlow(op)) {
     unite(op,
           isa<TakeOp>(op) ? op->getOperands().drop_front() : op->getOperands());
-    unite(changesLayout(op) ? op->getResult(0).getAsOpaquePointer() : op,
+    unite(changesLayout(op) || isa<SortKeysOp>(op)
+              ? op->getResult(0).getAsOpaquePointer()
+              : op,
           op->getResults());
   }
 }
@@ -143,6 +147,8 @@ void LayoutChoice::describe(Operation *op) {
     return;
   Family &family = families[find(op)];
   family.count = elementCount(shapeOf(tile));
+  family.raggedBits |=
+      raggednessOf(tile.getType(), op->getParentOfType<KernelOp>()).bits;
   if (auto access = dyn_cast<AccessOp>(op);
       access && notedVectorization(access))
     family.accesses.push_back(access);
@@ -150,9 +156,13 @@ void LayoutChoice::describe(Operation *op) {
     family.fetchedBits =
         AxisBits(shapeOf(tile), Panels::of(fetch.getBuffer()).contiguous)
             .mask();
-  TypeSwitch<Operation *>(op).Case<ReduceOp, ScanOp>([&](auto combining) {
-    family.combinedBits |= AxisBits(shapeOf(tile), combining.getAxis()).mask();
-  });
+  TypeSwitch<Operation *>(op).Case<ReduceOp, ScanOp, SortKeysOp>(
+      [&](auto combining) {
+        int64_t bits = AxisBits(shapeOf(tile), combining.getAxis()).mask();
+        family.combinedBits |= bits;
+        family.scannedBits |=
+            isa<ScanOp>(op) || op->hasAttr(kOrdered) ? bits : 0;
+      });
   if (!changesLayout(op))
     return;
   Family &results = families[find(op->getResult(0).getAsOpaquePointer())];
@@ -297,6 +307,25 @@ static Bases memoryOrder(ArrayRef<AccessOp> accesses, int64_t count,
         lineBits,
         llvm::Log2_64(kLineBytes / byteSize(elementOf(access.getView()))));
   }
+  // Single elements are best read by neighbouring lanes, so where most accesses
+  // have no vectors the rest make do with words.
+  auto isSingle = [](AccessOp access) {
+    return notedVectorization(access).value_or(Vectorization()).width == 1;
+  };
+  if (size_t singles = llvm::count_if(accesses, isSingle);
+      singles && 3 * singles >= 2 * accesses.size())
+    vectorBits = std::min(
+        vectorBits,
+        byteSize(elementOf(AccessOp(accesses.front()).getView())) < 4 ? 1U
+                                                                      : 0U);
+  // L2 takes atomics a sector at a time, so a warp must fill each sector at
+  // once.
+  for (AccessOp access : accesses)
+    if (isa<AtomicOp>(access) && contiguousBits(access).shift == shift)
+      vectorBits = std::min(
+          vectorBits,
+          llvm::Log2_64(
+              notedVectorization(access).value_or(Vectorization()).width));
   Bases order;
   for (int64_t bit = 1; bit < count; bit *= 2)
     order.push_back(bit);
@@ -325,6 +354,22 @@ Layout LayoutChoice::blocked(const Family &family, bool fillThreads) const {
       vectorBits, bits.size() - std::min<unsigned>(
                                     bits.size(), fillThreads ? threadBits : 0));
 
+  // In a scan down columns, each thread had better have many neighbouring rows
+  // of few columns.
+  auto isScanned = [&](int64_t bit) { return (bit & family.scannedBits) != 0; };
+  size_t columnBits = llvm::find_if(bits, isScanned) - bits.begin();
+  bool scansColumns = family.scannedBits && columnBits >= kLaneBits - 1;
+  if (scansColumns)
+    vectorBits = std::min<unsigned>(
+        vectorBits, std::max<size_t>(columnBits, kLaneBits) - kLaneBits);
+
+  // Vectors of four are still wide enough, if that spares idle lanes.
+  while (vectorBits > 2 && fillThreads &&
+         vectorBits + threadBits + llvm::popcount<uint64_t>(family.raggedBits) >
+             bits.size() &&
+         family.raggedBits)
+    --vectorBits;
+
   Layout layout;
   layout.registers.assign(bits.begin(), bits.begin() + vectorBits);
   if (family.hasPairs && !llvm::is_contained(layout.registers, 1))
@@ -332,6 +377,14 @@ Layout LayoutChoice::blocked(const Family &family, bool fillThreads) const {
   llvm::erase_if(bits, [&](int64_t bit) {
     return llvm::is_contained(layout.registers, bit);
   });
+
+  for (int64_t bit = family.count / 2; bit && bits.size() > threadBits;
+       bit /= 2) {
+    if ((bit & family.raggedBits) && llvm::is_contained(bits, bit)) {
+      layout.registers.push_back(bit);
+      llvm::erase(bits, bit);
+    }
+  }
 
   // Lanes first cover a line. The other threads go where they need not talk to
   // each other; those that must are the closest ones.
@@ -341,9 +394,16 @@ Layout LayoutChoice::blocked(const Family &family, bool fillThreads) const {
     return (bit & family.combinedBits) != 0;
   };
   auto *threadsEnd = bits.begin() + std::min<size_t>(bits.size(), threadBits);
-  std::stable_partition(bits.begin() + inLine, bits.end(),
-                        std::not_fn(isCombined));
-  std::stable_partition(bits.begin() + inLine, threadsEnd, isCombined);
+  if (scansColumns) {
+    auto *rows =
+        std::stable_partition(bits.begin(), bits.end(), std::not_fn(isScanned));
+    if (rows < threadsEnd)
+      std::rotate(rows, bits.end() - (threadsEnd - rows), bits.end());
+  } else {
+    std::stable_partition(bits.begin() + inLine, bits.end(),
+                          std::not_fn(isCombined));
+    std::stable_partition(bits.begin() + inLine, threadsEnd, isCombined);
+  }
   layout.registers.append(threadsEnd, bits.end());
 
   bits.resize(threadBits);

@@ -52,10 +52,13 @@ private:
     llvm::SmallVector<AccessOp> accesses;
     /// The ops that lead to other families.
     llvm::SmallVector<mlir::Operation *> edges;
-    /// The bits of the index that are reduced or scanned over.
-    int64_t combinedBits = 0;
+    /// The bits of the index that are reduced or scanned over, and those of
+    /// them whose order matters.
+    int64_t combinedBits = 0, scannedBits = 0;
     /// The bits that are contiguous in a ring that it is fetched from.
     int64_t fetchedBits = 0;
+    /// The bits that do best in registers: see `Raggedness`.
+    int64_t raggedBits = 0;
     bool hasPairs = false;
     bool chosen = false;
     /// It has a larger family's layout, and keeps it whatever its accesses.

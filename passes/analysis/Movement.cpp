@@ -21,8 +21,35 @@ bool staysInWarp(const Layout &from, const Layout &to) {
   return keepsPlaces(from.warps, to.warps) &&
          keepsPlaces(from.blocks, to.blocks) &&
          llvm::all_of(from.registers, [&](int64_t basis) {
-           return llvm::is_contained(to.registers, basis);
+           return llvm::is_contained(
+               llvm::concat<const int64_t>(to.registers, to.warps, to.blocks),
+               basis);
          });
+}
+
+int64_t distantBits(const Layout &layout, int64_t mask) {
+  int64_t bits = 0;
+  for (int64_t basis : llvm::concat<const int64_t>(layout.warps, layout.blocks))
+    bits |= basis & mask;
+  return bits;
+}
+
+Layout gatherIntoWarp(Layout layout, int64_t mask) {
+  bool acrossWarps =
+      llvm::any_of(layout.warps, [&](int64_t basis) { return basis & mask; });
+  // One vector load from shared memory is quicker than two shuffles.
+  unsigned intoRegisters = acrossWarps && layout.registers.empty() ? 2 : 0;
+  for (int64_t &basis : acrossWarps ? layout.warps : layout.blocks) {
+    if (!(basis & mask))
+      continue;
+    auto *idle = llvm::find(layout.lanes, 0);
+    if (layout.registers.size() < intoRegisters || idle == layout.lanes.end())
+      layout.registers.push_back(basis);
+    else
+      *idle = basis;
+    basis = 0;
+  }
+  return layout;
 }
 
 Layout sharedLayout(const Layout &from, const Layout &to,

@@ -8,8 +8,16 @@
 namespace tilewright::tile {
 
 /// Whether each register of `to` is one register of `from`, in some lane of the
-/// same warp, so that a shuffle or less can fill it.
+/// same warp, so that a shuffle or less can fill it. Which register may depend
+/// on the warp.
 bool staysInWarp(const Layout &from, const Layout &to);
+
+/// The bits of `mask` that pick a warp or a block.
+int64_t distantBits(const Layout &layout, int64_t mask);
+
+/// `layout` with the bits of `mask` that the warps hold, or if they hold none
+/// the blocks, moved into each warp.
+Layout gatherIntoWarp(Layout layout, int64_t mask);
 
 /// The addresses for a tile that is written in `from` and read in `to`.
 /// Elements that both keep in one thread are adjacent, and neither has bank

@@ -3,8 +3,8 @@
 #include "passes/analysis/Streams.h"
 
 #include "passes/Passes.h"
-#include "passes/Target.h"
 #include "passes/analysis/Access.h"
+#include "passes/analysis/Remarks.h"
 
 using namespace mlir;
 
@@ -14,6 +14,12 @@ int64_t Stream::bytes() const {
   return static_cast<int64_t>(llvm::alignTo(
       elementCount(shapeOf(panels.matrix)) * byteSize(elementOf(panels.matrix)),
       Panels::kAlignment));
+}
+
+int64_t roomForRings(KernelOp kernel) {
+  // The rest is for mbarriers and reductions, and for the stores that TMA does.
+  Target target = targetOf(kernel);
+  return target.sharedBytes - (target.has(kTma) ? 33 : 1) * 1024;
 }
 
 /// The tile's axis that runs along the view's last unit axis, if any.
@@ -32,10 +38,10 @@ static std::optional<unsigned> contiguousAxis(AccessOp op) {
 }
 
 std::optional<unsigned> bulkAxis(AccessOp op, const FactAnalysis &facts) {
-  const Target *target = dotTarget(op->getParentOfType<KernelOp>());
+  auto kernel = op->getParentOfType<KernelOp>();
   std::optional<unsigned> axis = contiguousAxis(op);
-  if (!target || !target->hasCopyEngine || !axis || op.getMask() ||
-      shapeOf(op.getData()).size() != 2 ||
+  if (!kernel.getPipelined() || !targetOf(kernel).has(kTma) || !axis ||
+      op.getMask() || shapeOf(op.getData()).size() != 2 ||
       !factsOfView(op.getView()).getMappable())
     return std::nullopt;
   Value start =
@@ -114,7 +120,27 @@ static bool mayRepeatPrograms(KernelOp kernel, const DenseSet<Value> &written) {
   return !(readsWritten && dependsOnData);
 }
 
-SmallVector<Stream> findStreams(KernelOp kernel, const FactAnalysis &facts) {
+static void explain(const Stream &stream) {
+  LoadOp load = stream.load;
+  Value view = load.getView();
+  if (stream.bulk)
+    return remark(load, "the producer loads {0} ahead, by TMA",
+                  nameOfView(view));
+  remark(load,
+         "the producer's threads load {0} ahead, with cp.async if they can; "
+         "not by TMA, since {1}",
+         nameOfView(view),
+         !targetOf(load->getParentOfType<KernelOp>()).has(kTma)
+             ? "this architecture has none"
+         : !factsOfView(view).getMappable()
+             ? "the view's address and strides are not known to be positive "
+               "multiples of 16 bytes"
+             : "the tile is not known to start at a multiple of 16 bytes along "
+               "the unit axis");
+}
+
+SmallVector<Stream> findStreams(KernelOp kernel, const FactAnalysis &facts,
+                                bool explains) {
   SmallVector<Stream> streams;
   if (kernel.getWarps().value_or(1) + kProducerWarps > 32)
     return streams;
@@ -124,21 +150,36 @@ SmallVector<Stream> findStreams(KernelOp kernel, const FactAnalysis &facts) {
       written.insert(memoryOf(access.getView()));
   // Later GPUs may run sm_90 code, and are slow at multicast.
   bool shares =
-      dotTarget(kernel)->hasWarpgroups && mayRepeatPrograms(kernel, written);
+      targetOf(kernel).has(kWgmma) && mayRepeatPrograms(kernel, written);
   DenseSet<Operation *> feeding = findFeedingOps(kernel);
 
-  for (LoadOp load : collect<LoadOp>(kernel)) {
-    if (!feeding.contains(load) || load.getMask() ||
-        shapeOf(load.getType()).size() != 2 ||
-        elementOf(load.getType()).isInteger(1) || !hasPositiveZeroPad(load))
+  for (AccessOp access : collect<AccessOp>(kernel)) {
+    auto load = dyn_cast<LoadOp>(*access);
+    auto misses = [&](bool holds, StringRef reason) {
+      if (holds && explains)
+        remark(access, "feeds a dot, but is not loaded ahead, since {0}",
+               reason);
+      return holds;
+    };
+    if (!feeding.contains(access) || misses(!load, "it has tiles of indices") ||
+        misses(load.getMask() != nullptr, "it has a mask") ||
+        misses(shapeOf(load.getType()).size() != 2 ||
+                   elementOf(load.getType()).isInteger(1),
+               "it is not a matrix of numbers") ||
+        misses(!hasPositiveZeroPad(load), "it is not padded with zeros"))
       continue;
     Stream stream = {load,
                      Panels(load.getType(), contiguousAxis(load).value_or(1)),
                      bulkAxis(load, facts).has_value()};
-    if (stream.panels.lines < Panels::kLeastLines ||
-        stream.panels.lineBytes() < Panels::kLeastLineBytes ||
-        !addInputs(load, written, stream.inputs))
+    if (misses(stream.panels.lines < Panels::kLeastLines ||
+                   stream.panels.lineBytes() < Panels::kLeastLineBytes,
+               "it is too small") ||
+        misses(!addInputs(load, written, stream.inputs),
+               "the kernel writes its view, or its place depends on a tile or "
+               "on what a loop carries"))
       continue;
+    if (explains)
+      explain(stream);
     stream.common = stream.bulk && shares &&
                     llvm::none_of(stream.inputs, [](Operation *op) {
                       auto program = dyn_cast<ProgramIdOp>(op);

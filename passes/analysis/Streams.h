@@ -27,9 +27,13 @@ struct Stream {
   int64_t bytes() const;
 };
 
-/// In the order written.
-llvm::SmallVector<Stream> findStreams(KernelOp kernel,
-                                      const FactAnalysis &facts);
+/// The bytes of shared memory that the streams' rings may count on.
+int64_t roomForRings(KernelOp kernel);
+
+/// In the order written. With `explains`, it remarks on each load that feeds a
+/// dot.
+llvm::SmallVector<Stream>
+findStreams(KernelOp kernel, const FactAnalysis &facts, bool explains = false);
 
 /// For a load or store of two axes that the copy engine can do, the one that
 /// is contiguous.

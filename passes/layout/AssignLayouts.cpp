@@ -8,9 +8,11 @@
 
 #include "dialect/tile/Build.h"
 #include "passes/Passes.h"
+#include "passes/analysis/Access.h"
 #include "passes/analysis/DotLayouts.h"
 #include "passes/analysis/Footprint.h"
 #include "passes/analysis/LayoutChoice.h"
+#include "passes/analysis/Remarks.h"
 
 using namespace mlir;
 
@@ -18,6 +20,25 @@ namespace tilewright::tile {
 
 #define GEN_PASS_DEF_ASSIGNLAYOUTSPASS
 #include "passes/Passes.h.inc"
+
+static void explain(AccessOp op, const Layout &layout) {
+  if (elementCount(shapeOf(op.getData())) == 1)
+    return;
+  Vectorization noted = notedVectorization(op).value_or(Vectorization());
+  int64_t width = 1;
+  while (width < noted.width &&
+         llvm::is_contained(
+             layout.registers,
+             width << AxisBits(shapeOf(op.getData()), noted.axis).shift))
+    width *= 2;
+  if (width == noted.width)
+    remark(op, "each thread has {0} of the elements", layout.numRegisters());
+  else
+    remark(op,
+           "each thread has {0} of the elements, but only {1} side by side, so "
+           "its vectors are that narrow",
+           layout.numRegisters(), width);
+}
 
 namespace {
 class Assigner {
@@ -86,12 +107,16 @@ private:
     Layout in = choice.ofOperands(op), out = in;
     if (isa<ReduceOp>(op)) {
       out = resultLayout(op, in);
+    } else if (isa<SortKeysOp>(op)) {
+      out = choice.of(op->getResult(0));
     } else if (changesLayout(op)) {
       out = choice.of(op->getResult(0));
       if (isa<JoinOp>(op))
         out = withPairsInRegisters(out);
       in = operandLayout(op, out);
     }
+    if (isa<AccessOp>(op) && kernel->hasAttr(kRemarks))
+      explain(cast<AccessOp>(op), in);
     require(op, operands, in);
     give(op->getResults(), out);
   }

@@ -1,9 +1,11 @@
 //===- PlanReductions.cpp - Reducing a level of the hardware at a time ----===//
 
-#include "dialect/tile/Build.h"
 #include "dialect/gpu/Layout.h"
+#include "dialect/tile/Build.h"
 #include "dialect/tile/Size.h"
 #include "passes/Passes.h"
+#include "passes/analysis/Movement.h"
+#include "passes/analysis/Remarks.h"
 
 using namespace mlir;
 
@@ -11,34 +13,6 @@ namespace tilewright::tile {
 
 #define GEN_PASS_DEF_PLANREDUCTIONSPASS
 #include "passes/Passes.h.inc"
-
-/// The bits of `mask` that pick a warp or a block.
-static int64_t distantBits(const Layout &layout, int64_t mask) {
-  int64_t bits = 0;
-  for (int64_t basis : llvm::concat<const int64_t>(layout.warps, layout.blocks))
-    bits |= basis & mask;
-  return bits;
-}
-
-/// `layout` with the bits of `mask` that the warps hold, or if they hold none
-/// the blocks, moved into each warp.
-static Layout gatherIntoWarp(Layout layout, int64_t mask) {
-  bool acrossWarps =
-      llvm::any_of(layout.warps, [&](int64_t basis) { return basis & mask; });
-  // One vector load from shared memory is quicker than two shuffles.
-  unsigned intoRegisters = acrossWarps && layout.registers.empty() ? 2 : 0;
-  for (int64_t &basis : acrossWarps ? layout.warps : layout.blocks) {
-    if (!(basis & mask))
-      continue;
-    auto *idle = llvm::find(layout.lanes, 0);
-    if (layout.registers.size() < intoRegisters || idle == layout.lanes.end())
-      layout.registers.push_back(basis);
-    else
-      *idle = basis;
-    basis = 0;
-  }
-  return layout;
-}
 
 namespace {
 /// The tiles being reduced, seen as [outer x axis x inner].
@@ -50,6 +24,8 @@ public:
         outer(elementCount(shapeOf(tiles[0])) / inner / axis.extent) {}
 
   void run() {
+    if (!op->hasAttr(kOrdered))
+      remarkOnLevels(op, "reduces", tiles[0], op.getAxis());
     if (!distantBits(layout, axis.mask()))
       return;
     reduceWithinWarps();

@@ -4,6 +4,8 @@
 #include "passes/analysis/Access.h"
 #include "passes/analysis/DotLayouts.h"
 #include "passes/analysis/Movement.h"
+#include "passes/analysis/Notes.h"
+#include "passes/analysis/Remarks.h"
 
 using namespace mlir;
 
@@ -39,13 +41,14 @@ struct Allocation {
 struct AllocateSharedPass
     : KernelPass<impl::AllocateSharedPassBase<AllocateSharedPass>,
                  Progress::LaidOut> {
-  using KernelPass::KernelPass;
+  int64_t limit = 0;
 
   LogicalResult run(KernelOp kernel) override {
+    limit = targetOf(kernel).sharedBytes;
     // A buffer is staged and fetched in one block, so program order is its
     // life.
     SmallVector<Allocation> live;
-    int64_t total = 0;
+    int64_t total = std::ssize(tablesOf(kernel)) * kTableBytes;
     // But another block may push to a mailbox at any time.
     for (StageOp stage : collect<StageOp>(kernel)) {
       if (!pushedRankBits(stage))
@@ -80,9 +83,9 @@ struct AllocateSharedPass
   }
 
   LogicalResult refuse(Location loc, StringRef doing, int64_t bytes) {
-    InFlightDiagnostic error = emitError(loc);
+    InFlightDiagnostic error = doesNotFit(loc);
     error << doing << " needs " << bytes
-          << " bytes of shared memory, and the limit is " << limit.getValue();
+          << " bytes of shared memory, and the limit is " << limit;
     error.attachNote(loc) << "use a smaller tile, or loop over its parts";
     return error;
   }
@@ -118,6 +121,9 @@ struct AllocateSharedPass
     }
     for (RingOp ring : rings) {
       ring.setOffset(total);
+      remark(ring, "the ring of loaded tiles has {0} {1} of {2}",
+             ring.getSlots(), ring.getSlots() == 1 ? "stage" : "stages",
+             amount(ring.getBytes()));
       total += int64_t(ring.getSlots()) * ring.getBytes();
     }
     int64_t panels =

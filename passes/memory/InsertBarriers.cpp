@@ -12,6 +12,7 @@
 #include "passes/Passes.h"
 #include "passes/analysis/Access.h"
 #include "passes/analysis/Movement.h"
+#include "passes/analysis/Remarks.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -82,9 +83,8 @@ static bool staysInThread(AccessOp a, AccessOp b) {
 
 static bool commute(AccessOp a, AccessOp b) {
   auto x = dyn_cast<AtomicOp>(*a), y = dyn_cast<AtomicOp>(*b);
-  return x && y && x.getKind() == y.getKind() &&
-         x.getKind() != AtomicKind::Exchange && x->use_empty() &&
-         y->use_empty();
+  return x && y && x.getKind() == y.getKind() && commutes(x.getKind()) &&
+         x->use_empty() && y->use_empty();
 }
 
 static bool overlap(StageOp a, StageOp b) {
@@ -185,9 +185,10 @@ private:
         needed = std::max(needed, scope);
     TileBuilder b(op);
     if (needed == Scope::Block) {
-      BarrierOp::create(b);
+      remark(BarrierOp::create(b), "waits at a barrier");
     } else if (needed == Scope::Cluster) {
-      ClusterArriveOp::create(b);
+      remark(ClusterArriveOp::create(b),
+             "waits at a barrier across the cluster");
       ClusterWaitOp::create(b);
     }
     pass(needed, pending);

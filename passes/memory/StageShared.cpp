@@ -1,9 +1,12 @@
 //===- StageShared.cpp - Moving tiles through shared memory ---------------===//
 
 #include "dialect/tile/Build.h"
+#include "dialect/tile/Size.h"
 #include "passes/Passes.h"
 #include "passes/analysis/DotLayouts.h"
+#include "passes/analysis/LinearIndex.h"
 #include "passes/analysis/Movement.h"
+#include "passes/analysis/Remarks.h"
 
 using namespace mlir;
 
@@ -74,24 +77,54 @@ static void replaceByFetch(Operation *op, Value indices) {
       stage(b, op->getOperand(0),
             convert ? writersOf(convert) : Layout::of(op->getOperand(0)),
             Layout::of(result));
-  result.replaceAllUsesWith(
-      FetchOp::create(b, result.getType(), buffer, indices));
+  auto fetch = FetchOp::create(b, result.getType(), buffer, indices);
+  result.replaceAllUsesWith(fetch);
+  remark(op, "{0} through {1} of {2}",
+         indices ? "picks elements" : "converts a layout",
+         amount(bufferBytes(buffer)),
+         pushedRankBits(buffer.getDefiningOp<StageOp>())
+             ? "a mailbox in each block of the cluster"
+         : isRemote(fetch) ? "each block's shared memory"
+                           : "the block's shared memory");
   op->erase();
 }
 
-static void visitExchange(ExchangeOp op) {
-  Place place =
-      Layout::of(op.getSource()).locate(static_cast<int64_t>(op.getFlip()));
-  if (!place.warp && !place.block)
-    return;
+/// Whether each register of the result comes from one register of the source,
+/// in the same warp.
+static bool isShuffle(TakeOp op, const LinearIndex &index) {
+  Layout from = Layout::of(op.getSource()), to = Layout::of(op.getResult());
+  auto placeOf = [&](int64_t basis) {
+    Place place = from.locate(applyBases(index.bases, basis));
+    place.lane = 0;
+    return place;
+  };
+  auto isNear = [](Place place) { return !place.warp && !place.block; };
+  bool stays =
+      isNear(from.locate(index.constant)) &&
+      llvm::all_of(to.registers,
+                   [&](int64_t basis) { return isNear(placeOf(basis)); }) &&
+      llvm::all_of(to.lanes,
+                   [&](int64_t basis) { return placeOf(basis) == Place(); });
+  for (auto [held, wanted] :
+       llvm::zip(llvm::concat<int64_t>(from.warps, from.blocks),
+                 llvm::concat<int64_t>(to.warps, to.blocks)))
+    stays &= placeOf(wanted) == from.locate(held);
+  return stays;
+}
+
+static void visitTake(TakeOp op) {
   TileBuilder b(op);
-  ShapeRef shape = shapeOf(op.getType());
-  SmallVector<Value> coordinates;
-  for (unsigned axis = 0; axis < shape.size(); ++axis)
-    coordinates.push_back(b.iota(op.getType(), axis));
-  replaceByFetch(op,
-                 b.apply<XorOp>(flatten(b, coordinates, shape),
-                                b.index(static_cast<int64_t>(op.getFlip()))));
+  std::optional<LinearIndex> index = findLinearIndex(op);
+  if (!index || !isShuffle(op, *index))
+    return replaceByFetch(op,
+                          flatten(b, op.getIndices(), shapeOf(op.getSource())));
+  remark(op, "picks elements within each warp");
+  op.replaceAllUsesWith(
+      ExchangeOp::create(b, op.getType(), op.getSource(),
+                         llvm::to_vector_of<int32_t>(index->bases),
+                         index->constant)
+          .getResult());
+  op.erase();
 }
 
 /// Of the threads that hold copies of an element, only one makes the update, so
@@ -127,6 +160,10 @@ static void visitStartDot(StartDotOp op) {
   TileBuilder b(op.getLoc(), first);
   Value buffer = StageOp::create(b, Panels(tile.getType(), byRows).bufferType(),
                                  tile, IntegerAttr());
+  remark(
+      op,
+      "writes the right operand to {0} of shared memory, where wgmma needs it",
+      amount(bufferBytes(buffer)));
   tile.replaceUsesWithIf(buffer, [&](OpOperand &use) {
     return isa<StartDotOp>(use.getOwner()) &&
            use.getOwner()->getBlock() == op->getBlock() &&
@@ -145,15 +182,11 @@ struct StageSharedPass : KernelPass<impl::StageSharedPassBase<StageSharedPass>,
                              Layout::of(convert.getResult())))
               replaceByFetch(convert, Value());
           })
-          .Case([](TakeOp take) {
-            TileBuilder b(take);
-            replaceByFetch(
-                take, flatten(b, take.getIndices(), shapeOf(take.getSource())));
-          })
-          .Case(visitExchange)
+          .Case(visitTake)
           .Case(visitStartDot)
           .Case(visitAtomic);
     }
+    eraseDeadOps(kernel);
     return success();
   }
 };

@@ -6,38 +6,14 @@
 #include "dialect/tile/Size.h"
 #include "dialect/tile/Symbols.h"
 #include "passes/Passes.h"
+#include "passes/analysis/Access.h"
 #include "passes/analysis/Facts.h"
+#include "passes/analysis/Notes.h"
+#include "passes/shape/Masks.h"
 
 using namespace mlir;
 
 namespace tilewright::tile {
-
-static int64_t defaultChoice(ChoiceAttr choice, const Specialization &known) {
-  SmallVector<int64_t, 4> values = staticShape(choice.getValues().getValue());
-  if (!choice.getPreferred())
-    return values.front();
-  // One variant serves a range of sizes; the default suits the largest.
-  int64_t preferred = evaluateSize(choice.getPreferred(), [&](StringAttr name) {
-    return std::min<int64_t>(known.sizes.lookup(name).getMax(), 1 << 24);
-  });
-  llvm::sort(values);
-  auto *above = llvm::upper_bound(values, preferred);
-  return above == values.begin() ? *above : *std::prev(above);
-}
-
-void fillDefaults(KernelOp kernel, Specialization &known) {
-  MLIRContext *context = kernel.getContext();
-  for (StringAttr name : kernel.getBoundSizes())
-    known.sizes.try_emplace(name, RangeAttr::get(context, 0, kMaxSize, 1));
-  for (ArrayAttr list : {kernel.getChoices(), kernel.getTunables()}) {
-    for (ChoiceAttr choice : list.getAsRange<ChoiceAttr>()) {
-      if (auto type = dyn_cast<TypeAttr>(choice.getValues()[0]))
-        known.types.try_emplace(choice.getName(), type.getValue());
-      else if (!known.sizes.contains(choice.getName()))
-        known.setConstant(choice.getName(), defaultChoice(choice, known));
-    }
-  }
-}
 
 /// Every index of an absent view is out of range.
 static void dropAccesses(Value view) {
@@ -85,6 +61,27 @@ static void replaceQueries(KernelOp kernel, const Specialization &known) {
   }
 }
 
+/// Once `BLOCK / 2` is a number, nothing shows that a reshape drops an element
+/// of each row. So such a reshape becomes a take first.
+static void keepRowsWhole(KernelOp kernel, const Substitution &symbols) {
+  for (ReshapeOp op : collect<ReshapeOp>(kernel)) {
+    bool hasLeftovers = false;
+    for (Type type : {op.getSource().getType(), op.getType()})
+      type.walk([&](SizeExprAttr size) {
+        auto left = asConstant(symbols.apply(
+            binarySize(SizeKind::Rem, size.getLhs(), size.getRhs())));
+        hasLeftovers |= size.getKind() == SizeKind::Div && left.value_or(0);
+      });
+    if (!hasLeftovers || !isa<TileType>(op.getType()) ||
+        !isa<TileType>(op.getSource().getType()))
+      continue;
+    TileBuilder b(op);
+    op.replaceAllUsesWith(
+        reshapeByTake(b, op.getSource(), op.getType(), /*isEven=*/false));
+    op.erase();
+  }
+}
+
 static ViewFactsAttr unknownView(ViewType type) {
   MLIRContext *context = type.getContext();
   SmallVector<StridesAttr> axes(type.getRank(),
@@ -123,24 +120,30 @@ static LogicalResult setKnobs(KernelOp kernel, const Specialization &known) {
   // Threads that hold copies of an atomic's result get it from their own block.
   bool usesAtomicResult = llvm::any_of(
       collect<AtomicOp>(kernel), [](AtomicOp op) { return !op->use_empty(); });
-  int maxCluster = usesAtomicResult ? 1 : known.maxCluster;
+  int maxCluster = usesAtomicResult ? 1 : known.target.maxCluster;
   if (known.warps && (known.warps > 32 || !llvm::isPowerOf2_32(known.warps)))
     return kernel.emitError()
            << "warps must be a power of two up to 32, not " << known.warps;
   if (known.cluster &&
       (known.cluster > maxCluster || !llvm::isPowerOf2_32(known.cluster)))
-    return kernel.emitError() << "cluster must be a power of two up to "
-                              << maxCluster << " here, not " << known.cluster;
+    return doesNotFit(kernel.getLoc())
+           << "cluster must be a power of two up to " << maxCluster
+           << " here, not " << known.cluster;
 
   Builder b(kernel.getContext());
   auto knob = [&](int value) {
     return value ? b.getI32IntegerAttr(value) : IntegerAttr();
   };
-  kernel.setMaxCluster(maxCluster);
+  kernel.setTargetAttr(TargetAttr::get(b.getContext(), known.target.arch->name,
+                                       known.target.sharedBytes, maxCluster));
+  if (known.smsEach)
+    kernel->setAttr(kSmsEach, knob(known.smsEach));
+  if (known.remarks)
+    kernel->setAttr(kRemarks, b.getUnitAttr());
   kernel.setWarpsAttr(knob(known.warps));
   kernel.setClusterAttr(knob(known.cluster));
   if (hasDot(kernel)) {
-    kernel.setArch(known.arch);
+    kernel.setPipelined(true);
     kernel.setGangAttr(knob(known.cluster));
     kernel.setCluster(1);
     kernel.setStagesAttr(knob(known.stages));
@@ -148,12 +151,21 @@ static LogicalResult setKnobs(KernelOp kernel, const Specialization &known) {
   return success();
 }
 
+LogicalResult requireInlined(KernelOp kernel) {
+  auto isLeft = [](Operation *op) {
+    return isa<CallOp>(op) ||
+           llvm::any_of(op->getResultTypes(), llvm::IsaPred<ViewType>);
+  };
+  if (llvm::any_of(collect(kernel), isLeft))
+    return kernel.emitError("this pass must run after tile-inline");
+  return success();
+}
+
 LogicalResult specialize(KernelOp kernel, Specialization known) {
   MLIRContext *context = kernel.getContext();
   Builder b(context);
-  if (kernel.walk([](CallOp) { return WalkResult::interrupt(); })
-          .wasInterrupted())
-    return kernel.emitError("this pass must run after tile-inline");
+  if (failed(requireInlined(kernel)))
+    return failure();
   fillDefaults(kernel, known);
   Substitution symbols;
   symbols.types = known.types;
@@ -166,6 +178,7 @@ LogicalResult specialize(KernelOp kernel, Specialization known) {
     else
       sizes.append(name, range);
   }
+  keepRowsWhole(kernel, symbols);
   symbols.apply(kernel.getBodyRegion());
   kernel.setGridAttr(b.getArrayAttr(llvm::map_to_vector(
       kernel.getGrid(), [&](Attribute size) { return symbols.apply(size); })));

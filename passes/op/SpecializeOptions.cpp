@@ -3,11 +3,9 @@
 #include "dialect/tile/Size.h"
 #include "dialect/tile/Symbols.h"
 #include "passes/Passes.h"
-#include "passes/op/Specialize.h"
-#include "passes/Target.h"
 #include "passes/analysis/Facts.h"
-
-#include "mlir/AsmParser/AsmParser.h"
+#include "passes/analysis/Notes.h"
+#include "passes/op/Specialize.h"
 
 using namespace mlir;
 
@@ -65,14 +63,17 @@ static bool applySetting(KernelOp kernel, StringAttr name, StringRef value,
                       .Case("warps", &known.warps)
                       .Case("cluster", &known.cluster)
                       .Case("stages", &known.stages)
-                      .Case("max-cluster", &known.maxCluster)
+                      .Case("sms-each", &known.smsEach)
+                      .Case("max-cluster", &known.target.maxCluster)
+                      .Case("shared", &known.target.sharedBytes)
                       .Default(nullptr))
     return !value.getAsInteger(10, *knob);
-  if (const Target *target = name == "arch" ? findTarget(value) : nullptr) {
-    known.arch = target->arch;
-    known.maxCluster = target->maxCluster;
+  if (const auto *arch = name == "arch" ? findArchitecture(value) : nullptr) {
+    known.target = Target::named(*arch);
     return true;
   }
+  if (name == kRemarks)
+    return known.remarks = value == "on";
   if (name == "grid")
     return known.foldedGrid = value == "folded";
   if (value == "absent")
@@ -86,10 +87,11 @@ static bool applySetting(KernelOp kernel, StringAttr name, StringRef value,
       known.sizes[name] = range;
     return !kernel.lookupChoice(name) || range.getMin() == range.getMax();
   }
-  Type type = parseType(value, context);
-  if (!type || !isScalarType(type))
+  std::optional<DType> dtype = parseDType(value);
+  if (!dtype)
     return false;
-  (kernel.lookupChoice(name) ? known.types : known.stored)[name] = type;
+  (kernel.lookupChoice(name) ? known.types : known.stored)[name] =
+      toType(context, *dtype);
   return true;
 }
 
@@ -99,7 +101,6 @@ struct SpecializePass : impl::SpecializePassBase<SpecializePass> {
 
   LogicalResult run(KernelOp kernel) {
     Specialization known;
-    known.maxCluster = 16;
     llvm::StringMap<StringRef> given;
     for (StringRef setting : settings) {
       auto [name, value] = setting.split('=');

@@ -1,8 +1,13 @@
 //===- PrepareDots.cpp - Dots that tensor cores can run -------------------===//
 
+#include "dialect/gpu/Layout.h"
 #include "dialect/tile/Build.h"
 #include "dialect/tile/Size.h"
 #include "passes/Passes.h"
+#include "passes/analysis/Footprint.h"
+#include "passes/analysis/Notes.h"
+#include "passes/analysis/Remarks.h"
+#include "passes/product/Dots.h"
 
 using namespace mlir;
 
@@ -13,7 +18,7 @@ namespace tilewright::tile {
 
 /// An instruction multiplies 32 bytes along K. Two of them make a panel of 16
 /// columns, the narrowest that a swizzle has.
-static constexpr int64_t kLeastExtent = 16, kLeastDepthBytes = 32;
+static constexpr int64_t kLeastExtent = kLeastDotExtent, kLeastDepthBytes = 32;
 
 static int64_t extentOf(Value tile, unsigned axis) {
   return staticShape(shapeOf(tile))[axis];
@@ -100,13 +105,34 @@ static Value halfOf(Value tile) {
              : Value();
 }
 
-static void prepare(DotOp op) {
-  TileBuilder b(op);
-  Value left = op.getA(), right = op.getB(), acc = op.getAcc();
-  Type sum = elementOf(acc);
+/// The parts that an earlier kernel has split `tile` into, or else new ones.
+static std::array<Value, 3> partsOf(TileBuilder &b, Value tile) {
+  auto whole = tile.getDefiningOp<AddOp>();
+  auto most = whole && whole->hasAttr(kParts)
+                  ? whole.getA().getDefiningOp<AddOp>()
+                  : AddOp();
+  if (most) {
+    std::array<Value, 3> parts = {halfOf(most.getA()), halfOf(most.getB()),
+                                  halfOf(whole.getB())};
+    if (!llvm::is_contained(parts, Value()))
+      return parts;
+  }
+  return splitIntoParts(b, tile);
+}
+
+static bool isExact(DotOp op) {
+  return elementOf(op.getA()).isF32() && elementOf(op.getAcc()).isF32() &&
+         !op.getTf32();
+}
+
+/// With `hasRoom`, the registers allow sums of f64.
+static void prepare(DotOp op, bool hasRoom) {
+  TileBuilder at(op);
+  Value left = op.getA(), right = op.getB();
+  Type sum = elementOf(op.getAcc());
   if (sum.isF64() || elementOf(left).isF64()) {
-    left = b.cast(left, sum);
-    right = b.cast(right, sum);
+    left = at.cast(left, sum);
+    right = at.cast(right, sum);
   }
   bool exact = elementOf(left).isF32() && !op.getTf32();
   if (Value x = halfOf(left), y = halfOf(right);
@@ -116,39 +142,70 @@ static void prepare(DotOp op) {
   }
   bool splits = exact && elementOf(left).isF32();
   int64_t depth = kLeastDepthBytes / (splits ? 2 : byteSize(elementOf(left)));
-  left = widen(b, widen(b, left, 0, kLeastExtent), 1, depth);
-  right = widen(b, widen(b, right, 1, kLeastExtent), 0, depth);
+  int64_t rows = extentOf(left, 0), columns = extentOf(right, 1);
+  left = widen(at, widen(at, left, 0, kLeastExtent), 1, depth);
+  right = widen(at, widen(at, right, 1, kLeastExtent), 0, depth);
+  Type type = tileOf({extentOf(left, 0), extentOf(right, 1)}, sum);
+  if (!exact && type == op.getType()) {
+    op.getAMutable().assign(left);
+    op.getBMutable().assign(right);
+    return op.setTf32(elementOf(left).isF32());
+  }
+  if (type != op.getType())
+    remark(op,
+           "is widened with zeros to a {0}, the least that tensor cores take",
+           describe(type));
+  if (splits)
+    remark(op, "becomes six products of bf16, to keep the accuracy of f32");
+  // Other libraries sum a thin product as a tree, which a running sum of f32 is
+  // less accurate than.
+  Type total = splits && hasRoom && carriedSum(op) ? at.getF64Type() : sum;
 
   // Tensor cores round their sums toward zero. So an exact product starts from
   // zero, takes its largest term last, and is added outside them. The first
   // terms have the product's sign, so an overflow has it too.
-  Type type = tileOf({extentOf(left, 0), extentOf(right, 1)}, sum);
-  bool apart = exact || type != acc.getType();
-  Value result = apart ? b.broadcast(b.zero(sum), type) : acc;
-  if (splits) {
-    std::array<Value, 3> x = splitIntoParts(b, left),
-                         y = splitIntoParts(b, right);
-    for (auto [i, j] :
-         {std::pair(1, 0), {0, 1}, {1, 1}, {2, 0}, {0, 2}, {0, 0}})
-      result = DotOp::create(b, type, x[i], y[j], result);
-  } else {
-    result =
-        DotOp::create(b, type, left, right, result, elementOf(left).isF32());
+  auto add = [&](TileBuilder &b, SumForm::Tiles sums) -> SumForm::Tiles {
+    Value result = exact ? b.broadcast(b.zero(sum), type) : sums[0];
+    if (splits) {
+      std::array<Value, 3> x = partsOf(b, left), y = partsOf(b, right);
+      for (auto [i, j] :
+           {std::pair(1, 0), {0, 1}, {1, 1}, {2, 0}, {0, 2}, {0, 0}})
+        result = DotOp::create(b, type, x[i], y[j], result);
+    } else {
+      result =
+          DotOp::create(b, type, left, right, result, elementOf(left).isF32());
+    }
+    return {exact ? b.apply<AddOp>(sums[0], b.cast(result, total)) : result};
+  };
+  if (total == sum && type == op.getType()) {
+    op.replaceAllUsesWith(add(at, {op.getAcc()})[0]);
+    return op.erase();
   }
-  if (apart) {
-    result =
-        narrow(b, narrow(b, result, 1, extentOf(acc, 1)), 0, extentOf(acc, 0));
-    result = b.apply<AddOp>(acc, result);
-  }
-  op.replaceAllUsesWith(result);
-  op.erase();
+  replaceDot(
+      op,
+      {[&](TileBuilder &b, Value acc) {
+         return SumForm::Tiles{b.cast(
+             widen(b, widen(b, acc, 0, kLeastExtent), 1, kLeastExtent), total)};
+       },
+       add,
+       [&](TileBuilder &b, SumForm::Tiles sums) {
+         return narrow(b, narrow(b, b.cast(sums[0], sum), 1, columns), 0, rows);
+       }});
 }
 
 namespace {
 struct PrepareDotsPass
     : KernelPass<impl::PrepareDotsPassBase<PrepareDotsPass>, Progress::Padded> {
   LogicalResult run(KernelOp kernel) override {
-    llvm::for_each(collect<DotOp>(kernel), prepare);
+    constexpr int64_t mostWideSums = 8192;
+    DenseMap<Block *, int64_t> sums;
+    SmallVector<DotOp> dots = collect<DotOp>(kernel);
+    for (DotOp op : llvm::make_filter_range(dots, isExact))
+      sums[op->getBlock()] += elementCount(shapeOf(op.getType()));
+    SmallVector<bool> hasRoom = llvm::map_to_vector(
+        dots, [&](DotOp op) { return sums[op->getBlock()] <= mostWideSums; });
+    for (auto [op, room] : llvm::zip(dots, hasRoom))
+      prepare(op, room);
     return success();
   }
 };

@@ -3,6 +3,7 @@
 #include "dialect/tile/Build.h"
 #include "passes/Passes.h"
 #include "passes/analysis/DotLayouts.h"
+#include "passes/analysis/Remarks.h"
 
 using namespace mlir;
 
@@ -70,6 +71,7 @@ static bool runAcrossTrips(scf::ForOp loop, const Running &running) {
              part.getRing().getDefiningOp<RingOp>().getSlots() < 2)
       return false;
   }
+  remark(loop, "each trip's dots run on into the next");
   TileBuilder b(loop.getLoc(), loop.getBody()->getTerminator());
   AwaitDotsOp::create(b, TypeRange(), ValueRange(), ValueRange(),
                       /*earlier=*/true);
@@ -85,6 +87,7 @@ static bool runAcrossTrips(scf::ForOp loop, const Running &running) {
 static void awaitInBlock(Block &block) {
   Running running;
   bool interrupted = false;
+  DenseSet<Value> acquired;
   auto finish = [&](Block::iterator before) {
     TileBuilder b(running.results.back().getLoc(), &block, before);
     await(b, running.results.getArrayRef(), running.buffers.getArrayRef());
@@ -109,6 +112,9 @@ static void awaitInBlock(Block &block) {
          })))
       finish(op.getIterator());
     interrupted |= op.getNumRegions() > 0;
+    // The previous slot would then not be that of the previous trip.
+    if (auto acquire = dyn_cast<AcquireOp>(op))
+      interrupted |= !acquired.insert(acquire.getRing()).second;
     if (auto dot = dyn_cast<StartDotOp>(op))
       running.add(dot);
   }
@@ -120,9 +126,12 @@ static void awaitInBlock(Block &block) {
 static void release(AcquireOp acquire) {
   Block *block = acquire->getBlock();
   Operation *last = acquire;
-  for (Operation *user : acquire.getRing().getUsers()) {
-    if (user->getBlock() != block)
+  for (Operation *user = acquire->getNextNode(); user;
+       user = user->getNextNode()) {
+    if (!llvm::is_contained(user->getOperands(), acquire.getRing()))
       continue;
+    if (isa<AcquireOp>(user))
+      break;
     if (isa<ReleaseOp>(user))
       return;
     for (Operation *reader : user->getUsers()) {

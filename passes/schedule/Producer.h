@@ -1,7 +1,7 @@
 //===- Producer.h - The warps that fill the rings ---------------*- C++ -*-===//
 
-#ifndef TILEWRIGHT_PASSES_PRODUCER_H
-#define TILEWRIGHT_PASSES_PRODUCER_H
+#ifndef TILEWRIGHT_PASSES_SCHEDULE_PRODUCER_H
+#define TILEWRIGHT_PASSES_SCHEDULE_PRODUCER_H
 
 #include "passes/analysis/Streams.h"
 

@@ -3,6 +3,7 @@
 #include "dialect/tile/Build.h"
 #include "passes/Passes.h"
 #include "passes/analysis/Access.h"
+#include "passes/analysis/Remarks.h"
 #include "passes/analysis/Streams.h"
 
 using namespace mlir;
@@ -40,7 +41,7 @@ namespace {
 struct StoreInBulkPass : KernelPass<impl::StoreInBulkPassBase<StoreInBulkPass>,
                                     Progress::LaidOut> {
   LogicalResult run(KernelOp kernel) override {
-    if (!kernel.getArch())
+    if (!kernel.getPipelined())
       return success();
     const auto &facts = getAnalysis<FactAnalysis>();
     SmallVector<AccessOp> accesses = collect<AccessOp>(kernel);
@@ -50,6 +51,10 @@ struct StoreInBulkPass : KernelPass<impl::StoreInBulkPassBase<StoreInBulkPass>,
              !standsAlone(op, accesses, facts);
     });
     for (StoreOp op : stores) {
+      remark(op,
+             "each warp then writes its part of {0} by TMA instead, in the "
+             "background",
+             nameOfView(op.getView()));
       TileBuilder b(op);
       BulkStoreOp::create(b, op.getValue(), op.getView(), op.getIndices(),
                           op.getAxes(), IntegerAttr(), IntegerAttr());

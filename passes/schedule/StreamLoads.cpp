@@ -21,6 +21,61 @@ static bool standTogether(Operation *first, Operation *second) {
   return first == second;
 }
 
+/// The streams that stand together, in order.
+static SmallVector<ArrayRef<Stream>> findRuns(ArrayRef<Stream> streams) {
+  SmallVector<ArrayRef<Stream>> runs;
+  while (!streams.empty()) {
+    size_t count = 1;
+    while (count < streams.size() &&
+           standTogether(streams[count - 1].load, streams[count].load))
+      ++count;
+    runs.push_back(streams.take_front(count));
+    streams = streams.drop_front(count);
+  }
+  return runs;
+}
+
+static int64_t bytesOf(ArrayRef<Stream> streams) {
+  return llvm::sum_of(llvm::map_range(streams, std::mem_fn(&Stream::bytes)),
+                      int64_t(0));
+}
+
+/// Whether one slot for all of `run`, or two in a loop, would take too much.
+static bool isTooLarge(ArrayRef<Stream> run) {
+  Operation *load = run.front().load;
+  return bytesOf(run) * (load->getParentOfType<scf::ForOp>() ? 2 : 1) >
+         roomForRings(load->getParentOfType<KernelOp>());
+}
+
+/// Whether `tile`, which a dot may read in its slot, is read after `op`.
+static bool isReadAfter(Value tile, Operation *op) {
+  return llvm::any_of(tile.getUsers(), [&](Operation *user) {
+    Operation *peer = op->getBlock()->findAncestorOpInBlock(*user);
+    return op->isBeforeInBlock(peer) ||
+           (isa<PermuteOp>(user) && isReadAfter(user->getResult(0), op));
+  });
+}
+
+/// The streams that share a slot. A run that is too large for one, such as the
+/// operands of many dots in a row, is cut wherever all its loads so far are
+/// done with.
+static SmallVector<ArrayRef<Stream>> findSlots(ArrayRef<Stream> streams) {
+  SmallVector<ArrayRef<Stream>> slots;
+  for (ArrayRef<Stream> run : findRuns(streams)) {
+    bool cuts = isTooLarge(run);
+    for (size_t count = 1; cuts && count < run.size(); ++count) {
+      if (llvm::any_of(run.take_front(count), [&](const Stream &earlier) {
+            return isReadAfter(LoadOp(earlier.load), run[count].load);
+          }))
+        continue;
+      slots.push_back(run.take_front(count));
+      run = run.drop_front(std::exchange(count, 0));
+    }
+    slots.push_back(run);
+  }
+  return slots;
+}
+
 /// Tells apart right operands that are used differently: by the left operand of
 /// their first dot, and by their number of uses.
 static std::pair<Value, unsigned> partnerOf(const Part &part) {
@@ -72,6 +127,7 @@ static Block *blockOf(const Ring &ring) {
 }
 
 /// Loops that follow one another, and load alike, can take turns at one ring.
+/// So can the slots that one run was cut into.
 static void shareWithEarlier(Ring &ring, ArrayRef<Ring> earlier) {
   auto byThreads = [](const Ring &some) {
     return llvm::any_of(some.parts,
@@ -79,7 +135,9 @@ static void shareWithEarlier(Ring &ring, ArrayRef<Ring> earlier) {
   };
   auto isAround = [&](const Ring &other) {
     Region *x = blockOf(ring)->getParent(), *y = blockOf(other)->getParent();
-    return x->isAncestor(y) || y->isAncestor(x);
+    return (x->isAncestor(y) || y->isAncestor(x)) &&
+           !standTogether(other.parts.front().stream->load,
+                          ring.parts.front().stream->load);
   };
   for (const Ring &other : earlier) {
     if (other.op->getAttrDictionary() == ring.op->getAttrDictionary() &&
@@ -114,13 +172,12 @@ static void consume(const Ring &ring) {
 
 static void streamLoads(KernelOp kernel, ArrayRef<Stream> streams) {
   SmallVector<Ring> rings;
-  Operation *previous = nullptr;
   bool hasLoopRing = false;
-  for (const Stream &stream : streams) {
-    if (!standTogether(std::exchange(previous, stream.load), stream.load))
-      rings.emplace_back();
-    rings.back().parts.push_back({&stream});
-    hasLoopRing |= previous->getParentOfType<scf::ForOp>() != nullptr;
+  for (ArrayRef<Stream> slot : findSlots(streams)) {
+    Ring &ring = rings.emplace_back();
+    for (const Stream &stream : slot)
+      ring.parts.push_back({&stream});
+    hasLoopRing |= slot.front().load->getParentOfType<scf::ForOp>() != nullptr;
   }
   Operation *start = &kernel.getBody()->front();
   TileBuilder b(kernel.getLoc(), start);
@@ -137,12 +194,17 @@ namespace {
 struct StreamLoadsPass
     : KernelPass<impl::StreamLoadsPassBase<StreamLoadsPass>, Progress::Sized> {
   LogicalResult run(KernelOp kernel) override {
-    if (!kernel.getArch())
+    if (!kernel.getPipelined())
       return success();
-    if (SmallVector<Stream> streams =
-            findStreams(kernel, getAnalysis<FactAnalysis>());
-        !streams.empty())
-      streamLoads(kernel, streams);
+    const FactAnalysis &facts = getAnalysis<FactAnalysis>();
+    SmallVector<Stream> streams = findStreams(kernel, facts, /*explains=*/true);
+    if (streams.empty())
+      return success();
+    for (ArrayRef<Stream> run : findRuns(streams))
+      if (isTooLarge(run))
+        for (const Stream &stream : run)
+          sinkToFirstUser(stream.load);
+    streamLoads(kernel, findStreams(kernel, facts));
     return success();
   }
 };

@@ -3,9 +3,9 @@
 #include "dialect/tile/Build.h"
 #include "dialect/tile/Size.h"
 #include "passes/Passes.h"
-#include "passes/Target.h"
 #include "passes/analysis/DotLayouts.h"
 #include "passes/analysis/Movement.h"
+#include "passes/analysis/Remarks.h"
 
 using namespace mlir;
 
@@ -56,6 +56,7 @@ static void mergeWithEarlier(StartDotOp later) {
     SmallVector<Value> rights(earlier.getBs()), accs(earlier.getAccs());
     rights.push_back(later.getBs()[0]);
     accs.push_back(later.getAccs()[0]);
+    remark(later, "is merged with a dot that shares its left operand");
     TileBuilder b(earlier);
     auto merged = StartDotOp::create(b, ValueRange(accs).getTypes(),
                                      later.getA(), rights, accs);
@@ -67,14 +68,28 @@ static void mergeWithEarlier(StartDotOp later) {
   }
 }
 
-static void start(DotOp dot) {
-  if (elementOf(dot.getA()).isF64() ||
-      staticShape(shapeOf(dot.getA()))[0] < kRows)
-    return;
+/// Empty if `dot` can be a wgmma.
+static StringRef findObstacle(DotOp dot, KernelOp kernel) {
+  return !targetOf(kernel).has(kWgmma)                 ? "needs sm_90a"
+         : elementOf(dot.getA()).isF64()               ? "has no f64"
+         : kernel.getWarps() < kWarps                  ? "needs four warps"
+         : staticShape(shapeOf(dot.getA()))[0] < kRows ? "needs 64 rows"
+                                                       : "";
+}
+
+static void start(DotOp dot, KernelOp kernel) {
+  if (StringRef obstacle = findObstacle(dot, kernel); !obstacle.empty())
+    return remark(dot,
+                  "multiplies {0} by mma.sync; not by wgmma, since that {1}",
+                  elementOf(dot.getA()), obstacle);
   TileBuilder b(dot);
   auto started = StartDotOp::create(
       b, TypeRange(dot.getType()), inPlace(dot.getA(), 1),
       ValueRange(inPlace(dot.getB(), 0)), ValueRange(dot.getAcc()));
+  remark(dot, "multiplies {0} by wgmma, with the left operand in {1}",
+         elementOf(dot.getA()),
+         isa<TileType>(started.getA().getType()) ? "registers"
+                                                 : "shared memory");
   dot.replaceAllUsesWith(started.getResult(0));
   dot.erase();
   mergeWithEarlier(started);
@@ -85,10 +100,8 @@ struct UseWarpgroupsPass
     : KernelPass<impl::UseWarpgroupsPassBase<UseWarpgroupsPass>,
                  Progress::Sized> {
   LogicalResult run(KernelOp kernel) override {
-    const Target *target = dotTarget(kernel);
-    if (!target || !target->hasWarpgroups || kernel.getWarps() < kWarps)
-      return success();
-    llvm::for_each(collect<DotOp>(kernel), start);
+    for (DotOp dot : collect<DotOp>(kernel))
+      start(dot, kernel);
     for (FetchOp fetch : collect<FetchOp>(kernel))
       if (fetch->use_empty())
         fetch.erase();

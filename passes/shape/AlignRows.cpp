@@ -6,8 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "dialect/tile/Build.h"
 #include "dialect/gpu/Layout.h"
+#include "dialect/tile/Build.h"
 #include "dialect/tile/Size.h"
 #include "passes/Passes.h"
 #include "passes/analysis/Access.h"
@@ -36,7 +36,7 @@ static std::optional<unsigned> rowAxis(Value value) {
 static int64_t rowExtent(KernelOp kernel) {
   int64_t extent = 0;
   for (Operation *op : collect(kernel)) {
-    if (isa<ScanOp, TakeOp, SplitOp, JoinOp, PrintOp>(op))
+    if (isa<ScanOp, SortKeysOp, TakeOp, SplitOp, JoinOp, PrintOp>(op))
       return 0;
     for (Value result : op->getResults()) {
       int64_t count = elementCount(shapeOf(result));

@@ -1,8 +1,9 @@
 //===- ChooseGeometry.cpp - Choosing warps and cluster --------------------===//
 
+#include "dialect/tile/Size.h"
 #include "passes/Passes.h"
-#include "passes/Target.h"
-#include "passes/analysis/Footprint.h"
+#include "passes/analysis/CostModel.h"
+#include "passes/analysis/Remarks.h"
 #include "passes/analysis/Streams.h"
 
 using namespace mlir;
@@ -22,11 +23,19 @@ static LogicalResult checkUnrolling(KernelOp kernel, Geometry geometry) {
          llvm::concat<Type>(op->getOperandTypes(), op->getResultTypes()))
       if (isa<TileType>(type))
         most = std::max(most, paddedCount(type, kernel));
-    unrolled += std::max<int64_t>(most / geometry.threads(), 1);
+    // A sort of 2^n keys has about n^2 / 2 steps, of a few ops each.
+    int64_t steps = 1;
+    if (auto sort = dyn_cast<SortKeysOp>(op)) {
+      int64_t bits = llvm::Log2_64(staticShape(
+                         shapeOf(op->getResult(0)))[sort.getAxis()]) +
+                     2;
+      steps = 2 * bits * bits * op->getNumResults();
+    }
+    unrolled += steps * std::max<int64_t>(most / geometry.threads(), 1);
   }
   if (unrolled <= mostUnrolled)
     return success();
-  InFlightDiagnostic error = emitError(kernel.getLoc());
+  InFlightDiagnostic error = doesNotFit(kernel.getLoc());
   error << "this kernel unrolls to " << unrolled
         << " ops a thread, and the limit is " << mostUnrolled;
   error.attachNote(kernel.getLoc()) << "use smaller tiles, or a loop";
@@ -35,11 +44,8 @@ static LogicalResult checkUnrolling(KernelOp kernel, Geometry geometry) {
 
 /// Chooses how far ahead a kernel with a dot loads, and how many of its
 /// programs share their loads.
-static void choosePipeline(KernelOp kernel, const Target &target,
-                           ArrayRef<Stream> streams) {
-  // What the rings leave for stores, counters and reductions.
-  constexpr int64_t spare = int64_t(33) * 1024, mostStages = 8,
-                    leastPrograms = 4;
+static void choosePipeline(KernelOp kernel, ArrayRef<Stream> streams) {
+  constexpr int64_t mostStages = 8, leastPrograms = 4;
   int64_t once = 0, repeated = 0, common = 0;
   DenseMap<Block *, int64_t> perTrip;
   for (const Stream &stream : streams) {
@@ -51,12 +57,11 @@ static void choosePipeline(KernelOp kernel, const Target &target,
       once += stream.bytes();
     common += stream.common && inLoop ? stream.bytes() : 0;
   }
-  int64_t room = target.sharedBytes - (target.hasCopyEngine ? spare : 1024) -
-                 (repeated ? once : 0);
+  int64_t room = roomForRings(kernel) - (repeated ? once : 0);
   int64_t slot = repeated ? repeated : once;
   kernel.setStages(kernel.getStages().value_or(
       slot ? std::clamp<int64_t>(room / slot, 2, mostStages) : 1));
-  bool pairs = common > 0 && kernel.getMaxCluster() > 1U &&
+  bool pairs = common > 0 && targetOf(kernel).maxCluster > 1 &&
                kernel.getWarps() >= 8U &&
                factsOfSize(kernel.getGrid()[0], kernel).max >= leastPrograms;
   kernel.setGang(kernel.getGang().value_or(pairs ? 2 : 1));
@@ -73,7 +78,7 @@ struct ChooseGeometryPass
             limit = registerLimit(geometry);
     if (needed > limit) {
       Location loc = footprint.largest->getLoc();
-      InFlightDiagnostic error = emitError(loc);
+      InFlightDiagnostic error = doesNotFit(loc);
       error << "this tile needs " << needed
             << " registers a thread, and the limit is " << limit;
       error.attachNote(loc)
@@ -83,11 +88,19 @@ struct ChooseGeometryPass
     }
     if (failed(checkUnrolling(kernel, geometry)))
       return failure();
+    remark(kernel,
+           "the largest tile has {0} elements, and tiles hold about {1} "
+           "registers in each thread",
+           footprint.elements,
+           int64_t(footprint.ragged.fill * double(footprint.registers)) /
+               geometry.threads());
+    if (!footprint.accumulator)
+      remark(kernel, "an SM has room for about {0} of its blocks",
+             blocksInFlight(footprint, geometry));
     kernel.setWarps(geometry.warps);
     kernel.setCluster(geometry.cluster);
-    if (const Target *target = dotTarget(kernel))
-      choosePipeline(kernel, *target,
-                     findStreams(kernel, getAnalysis<FactAnalysis>()));
+    if (kernel.getPipelined())
+      choosePipeline(kernel, findStreams(kernel, getAnalysis<FactAnalysis>()));
     return success();
   }
 };

@@ -2,6 +2,8 @@
 
 #include "dialect/tile/Build.h"
 #include "passes/Passes.h"
+#include "passes/analysis/Notes.h"
+#include "passes/analysis/Remarks.h"
 
 using namespace mlir;
 
@@ -42,6 +44,7 @@ static std::optional<SmallVector<Operation *>> delayedOps(ReduceOp first,
 }
 
 static ReduceOp fuse(ReduceOp first, ReduceOp second) {
+  remark(second, "is merged with an earlier reduction");
   TileBuilder b(second);
   auto join = [](ValueRange x, ValueRange y) {
     return llvm::to_vector(llvm::concat<Value>(x, y));
@@ -77,6 +80,8 @@ static void fuseIn(Block &block) {
   constexpr size_t window = 4;
   SmallVector<ReduceOp> earlier;
   for (ReduceOp reduce : llvm::to_vector(block.getOps<ReduceOp>())) {
+    if (reduce->hasAttr(kOrdered))
+      continue;
     for (ReduceOp &other : earlier) {
       if (other.getAxis() != reduce.getAxis() ||
           !other->isBeforeInBlock(reduce) ||
@@ -98,12 +103,16 @@ static void fuseIn(Block &block) {
   }
 }
 
+void fuseReductions(KernelOp kernel) {
+  kernel.walk([](Block *block) { fuseIn(*block); });
+}
+
 namespace {
 struct FuseReductionsPass
     : KernelPass<impl::FuseReductionsPassBase<FuseReductionsPass>,
                  Progress::Specialized> {
   LogicalResult run(KernelOp kernel) override {
-    kernel.walk([](Block *block) { fuseIn(*block); });
+    fuseReductions(kernel);
     return success();
   }
 };

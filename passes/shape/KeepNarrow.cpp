@@ -9,7 +9,8 @@
 
 #include "dialect/tile/Build.h"
 #include "passes/Passes.h"
-#include "passes/analysis/Footprint.h"
+#include "passes/analysis/CostModel.h"
+#include "passes/analysis/Remarks.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -20,8 +21,6 @@ namespace tilewright::tile {
 #define GEN_PASS_DEF_KEEPNARROWPASS
 #include "passes/Passes.h.inc"
 
-/// Shorter rows do not wait for other blocks, and keep memory busy as they are.
-static constexpr int64_t kShortestRow = 32768;
 /// The most ops that are worth running again for each element.
 static constexpr unsigned kLongestChain = 5;
 
@@ -37,8 +36,9 @@ static bool isCheap(ElementwiseKind kind) {
 namespace {
 class Narrower {
 public:
-  Narrower(LoadOp load, const DenseSet<Value> &computed)
-      : computed(computed), load(load), row(load) {
+  explicit Narrower(LoadOp load)
+      : computed(findComputedTiles(load->getParentOfType<KernelOp>())),
+        load(load), row(load) {
     chains[row] = {};
   }
 
@@ -56,6 +56,9 @@ public:
         again.clear();
       }
     }
+    if (round > 0)
+      remark(load, "stays in 16 bits across reductions, and is widened again "
+                   "after each");
     // Nor should the first round's tiles be held while other loads are awaited.
     if (round > 0)
       for (Value tile : llvm::reverse(chains.keys()))
@@ -94,8 +97,10 @@ private:
     if (Value known = again.lookup(tile))
       return known;
     TileBuilder b(user);
+    // Or ptxas would merge the two rounds' work, or start the second early.
     if (tile == load.getResult())
-      return again[tile] = row = b.apply<MulOp>(row, opaqueOne(b));
+      return again[tile] = row =
+                 b.apply<AfterOp>(row, b.cast(reduced, elementOf(row)));
     auto operands =
         llvm::map_to_vector(found->second.operands, [&](Value operand) {
           return current(operand, user);
@@ -105,19 +110,7 @@ private:
     return again[tile] = copy->getResult(0);
   }
 
-  /// ptxas would merge the two rounds' work, or start the second early, unless
-  /// it seems to depend on the reduction between them.
-  Value opaqueOne(TileBuilder &b) const {
-    auto real = [&](double value, Value like) {
-      return b.constant(b.getF64FloatAttr(value), elementOf(like));
-    };
-    Value twice = b.apply<AddOp>(reduced, reduced);
-    Value never = b.both(b.apply<GtOp>(reduced, real(1, reduced)),
-                         b.apply<LtOp>(twice, real(1, reduced)));
-    return b.apply<SelectOp>(never, real(0, row), real(1, row));
-  }
-
-  const DenseSet<Value> &computed;
+  DenseSet<Value> computed;
   LoadOp load;
   /// The latest copy of the load, and the latest reduction's result.
   Value row, reduced;
@@ -130,11 +123,13 @@ struct KeepNarrowPass
     : KernelPass<impl::KeepNarrowPassBase<KeepNarrowPass>, Progress::Padded> {
   LogicalResult run(KernelOp kernel) override {
     for (LoadOp load : llvm::to_vector(kernel.getBody()->getOps<LoadOp>())) {
-      if (!isa<Float16Type, BFloat16Type>(elementOf(load.getType())) ||
-          paddedCount(load.getType(), kernel) < kShortestRow)
-        continue;
-      DenseSet<Value> computed = findComputedTiles(kernel);
-      Narrower(load, computed).run();
+      // Each element frees half a register, at best.
+      if (isa<Float16Type, BFloat16Type>(elementOf(load.getType())) &&
+          paddedCount(load.getType(), kernel) / 2 >= kRepeatedWork &&
+          pays(kernel, kRepeatedWork, [&](const IRMapping &copies) {
+            Narrower(cast<LoadOp>(copies.lookup(load.getOperation()))).run();
+          }))
+        Narrower(load).run();
     }
     eraseDeadOps(kernel);
     return success();

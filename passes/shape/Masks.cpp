@@ -28,6 +28,8 @@ void maskOut(Operation *op, Value valid) {
 
 static std::optional<Scalar> paddingOf(Value tile, unsigned depth) {
   Operation *op = tile.getDefiningOp();
+  if (isa_and_present<PermuteOp>(op))
+    return paddingOf(op->getOperand(0), depth);
   auto load = dyn_cast_if_present<LoadOp>(op);
   if (Attribute constant = splatConstant(load ? load.getPad() : tile))
     return toScalar(constant, elementOf(tile));
@@ -50,7 +52,23 @@ static std::optional<Scalar> paddingOf(Value tile, unsigned depth) {
                   ScalarType(elementOf(tile)), operands.data());
 }
 
+/// Even if its type is still a symbol. A negative zero does not count.
+static bool isZero(Value value) {
+  auto constant = value.getDefiningOp<ConstantOp>();
+  return constant && (matchPattern(constant.getValue(), m_Zero()) ||
+                      matchPattern(constant.getValue(), m_PosZeroFloat()));
+}
+
+bool isPaddedWithZeros(Value tile) {
+  while (isa_and_present<PermuteOp, CastOp>(tile.getDefiningOp()))
+    tile = tile.getDefiningOp()->getOperand(0);
+  auto load = tile.getDefiningOp<LoadOp>();
+  return load && isZero(load.getPad());
+}
+
 bool isPaddedWith(Value tile, Value value) {
+  if (isZero(value) && isPaddedWithZeros(tile))
+    return true;
   Attribute constant = splatConstant(value);
   std::optional<Scalar> padding = paddingOf(tile, /*depth=*/5);
   return constant && padding &&

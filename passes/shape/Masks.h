@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TILEWRIGHT_PASSES_MASKS_H
-#define TILEWRIGHT_PASSES_MASKS_H
+#ifndef TILEWRIGHT_PASSES_SHAPE_MASKS_H
+#define TILEWRIGHT_PASSES_SHAPE_MASKS_H
 
 #include "dialect/tile/Build.h"
 
@@ -21,6 +21,8 @@ void maskOut(mlir::Operation *op, mlir::Value valid);
 /// Whether the added elements of `tile` are sure to equal the scalar `value`,
 /// given that loads fill theirs with their pad value.
 bool isPaddedWith(mlir::Value tile, mlir::Value value);
+/// Whether it is a load with zeros past its view, perhaps transposed or cast.
+bool isPaddedWithZeros(mlir::Value tile);
 
 /// Whether each coordinate of a tile like `like` along `axis` is below
 /// `extent`.
@@ -29,6 +31,11 @@ mlir::Value isBelow(TileBuilder &b, mlir::Type like, unsigned axis,
 
 /// Rewrites a reshape of unpadded tiles so that padding keeps its meaning.
 void prepareReshape(ReshapeOp op, KernelOp kernel);
+
+/// The tile `source` reshaped to the tile `type`, as a take. With `isEven`, no
+/// division in their shapes leaves anything over.
+mlir::Value reshapeByTake(TileBuilder &b, mlir::Value source, mlir::Type type,
+                          bool isEven);
 
 } // namespace tilewright::tile
 

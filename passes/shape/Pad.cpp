@@ -7,10 +7,13 @@
 //===----------------------------------------------------------------------===//
 
 #include "dialect/tile/Size.h"
-#include "passes/shape/Masks.h"
 #include "passes/Passes.h"
 #include "passes/analysis/Access.h"
 #include "passes/analysis/Footprint.h"
+#include "passes/analysis/Remarks.h"
+#include "passes/product/Dots.h"
+#include "passes/shape/Masks.h"
+#include "passes/shape/Sorts.h"
 
 using namespace mlir;
 
@@ -25,6 +28,7 @@ public:
   explicit Padder(KernelOp kernel) : kernel(kernel) {}
 
   void run() {
+    widenShortDots();
     for (ReshapeOp op : collect<ReshapeOp>(kernel))
       prepareReshape(op, kernel);
     for (AtomicOp op : collect<AtomicOp>(kernel))
@@ -34,6 +38,7 @@ public:
       TypeSwitch<Operation *>(op)
           .Case<ReduceOp, ScanOp>(
               [&](auto combining) { maskInputs(combining); })
+          .Case([&](SortKeysOp sort) { maskKeys(sort); })
           .Case([&](DotOp dot) { maskDepth(dot); })
           .Case([&](TakeOp take) { maskTake(take); })
           .Default([&](Operation *) { maskEffect(op); });
@@ -44,11 +49,57 @@ public:
         for (Value arg : region.getArguments())
           pad(arg);
     });
+    kernel->removeAttr(kShort);
   }
 
 private:
   bool grows(Attribute extent) const {
     return factsOfSize(extent, kernel).min != paddedExtent(extent, kernel);
+  }
+
+  /// If every tile that has a dot's short extent grows with it, none has to be
+  /// moved on its way to or from the tensor cores. The numbers 1 and 2 mean
+  /// more than an extent, to a broadcast and a split, and a sort counts on its
+  /// padding.
+  void widenShortDots() {
+    constexpr int64_t smallTile = 8192;
+    if (!kernel.getPipelined() || !collect<SortKeysOp>(kernel).empty())
+      return;
+    SetVector<Attribute> extents;
+    for (DotOp dot : collect<DotOp>(kernel))
+      for (Attribute extent : {shapeOf(dot.getA()).front(), depthOf(dot),
+                               shapeOf(dot.getB()).back()})
+        if (shapeOf(dot.getType()).size() == 2 &&
+            asConstant(extent).value_or(3) > 2 &&
+            paddedExtent(extent, kernel) < kLeastDotExtent)
+          extents.insert(extent);
+    if (extents.empty())
+      return;
+    int64_t most = std::max(measureFootprint(kernel).elements, smallTile);
+    kernel->setAttr(kShort,
+                    ArrayAttr::get(kernel.getContext(), extents.getArrayRef()));
+    if (measureFootprint(kernel).elements > most)
+      kernel->removeAttr(kShort);
+  }
+
+  /// Whether what a load reads past the end of `axis` only reaches the padding
+  /// of products. It then needs no mask, and so can run ahead.
+  bool onlyPadsProducts(Value tile, unsigned axis) const {
+    return llvm::all_of(tile.getUses(), [&](OpOperand &use) {
+      if (isa<CastOp>(use.getOwner()))
+        return onlyPadsProducts(use.getOwner()->getResult(0), axis);
+      auto dot = dyn_cast<DotOp>(use.getOwner());
+      return dot && use.getOperandNumber() < 2 &&
+             axis != depthAxis(dot, use.getOperandNumber());
+    });
+  }
+
+  bool needsNoMask(AccessOp access, unsigned axis) const {
+    return endsWithView(access, axis) ||
+           (isa<LoadOp>(*access) && onlyPadsProducts(access.getData(), axis) &&
+            llvm::none_of(collect<AccessOp>(kernel), [&](AccessOp other) {
+              return conflict(access, other);
+            }));
   }
 
   /// One thread gets an atomic's result, and only tiles can be passed around.
@@ -72,7 +123,7 @@ private:
     TileBuilder b(op);
     auto access = dyn_cast<AccessOp>(op);
     for (auto [axis, extent] : llvm::enumerate(shapeOf(data)))
-      if (grows(extent) && !(access && endsWithView(access, axis)))
+      if (grows(extent) && !(access && needsNoMask(access, axis)))
         valid = b.both(valid, isBelow(b, data.getType(), axis, extent));
     if (valid)
       maskOut(op, valid);
@@ -90,18 +141,30 @@ private:
             isBelow(b, tile.getType(), op.getAxis(), extent), tile, init));
   }
 
+  void maskKeys(SortKeysOp op) const {
+    Attribute extent = shapeOf(op.getKeys()[0])[op.getAxis()];
+    if (!grows(extent))
+      return;
+    TileBuilder b(op);
+    for (OpOperand &key : op.getKeysMutable())
+      key.set(b.apply<SelectOp>(
+          isBelow(b, key.get().getType(), op.getAxis(), extent), key.get(),
+          lastKey(b, key.get())));
+  }
+
   /// Both sides are masked, since zero times infinity is not zero.
   void maskDepth(DotOp op) const {
-    Attribute extent = shapeOf(op.getB())[0];
+    Attribute extent = depthOf(op);
     if (!grows(extent))
       return;
     TileBuilder b(op);
     Value zero = b.zero(elementOf(op.getA()));
-    for (auto [operand, axis] :
-         {std::pair(&op.getAMutable(), 1), std::pair(&op.getBMutable(), 0)})
-      if (Value tile = operand->get(); !isPaddedWith(tile, zero))
-        operand->set(b.apply<SelectOp>(isBelow(b, tile.getType(), axis, extent),
-                                       tile, zero));
+    for (OpOperand &operand : op->getOpOperands().take_front(2))
+      if (Value tile = operand.get(); !isPaddedWith(tile, zero))
+        operand.set(b.apply<SelectOp>(
+            isBelow(b, tile.getType(),
+                    depthAxis(op, operand.getOperandNumber()), extent),
+            tile, zero));
   }
 
   /// From here on, a take wraps its indices into the padded source.
@@ -118,10 +181,24 @@ private:
     op.getResult().replaceAllUsesExcept(masked, masked.getDefiningOp());
   }
 
-  void pad(Value value) const {
+  void noteGrowth(Location loc, Attribute extent) {
+    Facts known = factsOfSize(extent, kernel);
+    remark(kernel, loc, "pads {0} to {1} elements, and masks the rest",
+           sizeToString(extent), paddedExtent(extent, kernel));
+    if (known.min != known.max || known.min <= 0 || known.min % 128 ||
+        kernel.getPipelined())
+      return;
+    widths.push_back(known.min);
+    kernel->setAttr(kWidths,
+                    DenseI64ArrayAttr::get(kernel.getContext(), widths));
+  }
+
+  void pad(Value value) {
     if (!isa<TileType>(value.getType()))
       return;
     auto extents = llvm::map_to_vector(shapeOf(value), [&](Attribute extent) {
+      if (grows(extent) && grown.insert(extent).second)
+        noteGrowth(value.getLoc(), extent);
       return paddedExtent(extent, kernel);
     });
     value.setType(valueType(constantShape(value.getContext(), extents),
@@ -129,6 +206,8 @@ private:
   }
 
   KernelOp kernel;
+  DenseSet<Attribute> grown;
+  SmallVector<int64_t> widths;
 };
 
 struct PadPass : KernelPass<impl::PadPassBase<PadPass>, Progress::Specialized> {

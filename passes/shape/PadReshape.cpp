@@ -5,10 +5,11 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "dialect/tile/Reshape.h"
 #include "dialect/tile/Size.h"
-#include "passes/shape/Masks.h"
 #include "passes/analysis/Facts.h"
 #include "passes/analysis/Footprint.h"
+#include "passes/shape/Masks.h"
 
 using namespace mlir;
 
@@ -33,12 +34,15 @@ static SmallVector<Shape> paddingRuns(Type type, KernelOp kernel) {
   SmallVector<Shape> runs;
   for (Attribute extent : shapeOf(type)) {
     Facts facts = factsOfSize(extent, kernel);
-    if (facts.min == facts.max)
+    bool isWidened =
+        paddedExtent(extent, kernel) >= 2 * std::max<int64_t>(facts.max, 1);
+    if (facts.min == facts.max && !isWidened)
       extent =
           constantSize(kernel.getContext(), std::max<int64_t>(facts.min, 0));
     if (isOne(extent))
       continue;
-    if (runs.empty() || !llvm::isPowerOf2_64(asConstant(extent).value_or(0)))
+    if (runs.empty() || isWidened ||
+        !llvm::isPowerOf2_64(asConstant(extent).value_or(0)))
       runs.emplace_back();
     runs.back().push_back(extent);
   }
@@ -58,11 +62,28 @@ static bool keepsPadding(ReshapeOp op, KernelOp kernel) {
   });
 }
 
-static Value reshapeByTake(TileBuilder &b, Value source, Type type) {
+/// Negative, and so out of range, for an element that has no place.
+static Value recount(TileBuilder &b, Value position, const Recount &step) {
+  Value moved = b.index(0), weight = b.index(1);
+  Value placed = b.apply<GeOp>(position, b.index(0));
+  for (auto [before, after] : llvm::reverse(step)) {
+    Value digit = b.apply<RemOp>(position, b.size(before));
+    placed = b.apply<AndOp>(placed, b.apply<LtOp>(digit, b.size(after)));
+    moved = b.apply<AddOp>(moved, b.apply<MulOp>(digit, weight));
+    position = b.apply<DivOp>(position, b.size(before));
+    weight = b.apply<MulOp>(weight, b.size(after));
+  }
+  return b.apply<SelectOp>(placed, moved, b.index(-1));
+}
+
+Value reshapeByTake(TileBuilder &b, Value source, Type type, bool isEven) {
   Value position = b.index(0);
   for (auto [axis, extent] : llvm::enumerate(shapeOf(type)))
     position = b.apply<AddOp>(b.apply<MulOp>(position, b.size(extent)),
                               b.iota(type, axis));
+  if (!isEven)
+    for (const Recount &step : reshapeSteps(shapeOf(source), shapeOf(type)))
+      position = recount(b, position, step);
   // What is left for the first axis is out of range if the source has run out.
   ShapeRef shape = shapeOf(source);
   SmallVector<Value> indices(shape.size());
@@ -83,13 +104,17 @@ void prepareReshape(ReshapeOp op, KernelOp kernel) {
   Type single = valueType(constantSize(b.getContext(), 1), element);
   if (!isa<TileType>(source.getType()))
     source = b.broadcast(source, single);
+  bool isEven = llvm::all_of(
+      llvm::concat<const Attribute>(shapeOf(source), shapeOf(type)),
+      [&](Attribute size) { return dividesEvenly(size, kernel); });
   Value result;
   if (!isa<TileType>(type))
-    result = ReshapeOp::create(b, type, reshapeByTake(b, source, single));
+    result =
+        ReshapeOp::create(b, type, reshapeByTake(b, source, single, isEven));
   else if (source != op.getSource() && llvm::all_of(shapeOf(type), isOne))
     result = b.broadcast(op.getSource(), type);
   else
-    result = reshapeByTake(b, source, type);
+    result = reshapeByTake(b, source, type, isEven);
   op.replaceAllUsesWith(result);
   op.erase();
 }

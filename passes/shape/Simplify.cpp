@@ -86,23 +86,27 @@ static LogicalResult dropPassingCheck(CheckOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+void simplify(KernelOp kernel) {
+  RewritePatternSet patterns(kernel.getContext());
+  patterns.add(takeDecidedBranch)
+      .add(forwardUnchanged)
+      .add(dropPassingCheck)
+      .add(loadTransposed);
+  GreedyRewriteConfig config;
+  config.setUseTopDownTraversal(true).setRegionSimplificationLevel(
+      GreedySimplifyRegionLevel::Disabled);
+  // Stopping short of a fixed point only leaves the kernel less tidy.
+  (void)applyPatternsGreedily(kernel, std::move(patterns), config);
+  IRRewriter rewriter(kernel.getContext());
+  DominanceInfo dominance(kernel);
+  eliminateCommonSubExpressions(rewriter, dominance, kernel);
+}
+
 namespace {
 struct SimplifyPass
     : KernelPass<impl::SimplifyPassBase<SimplifyPass>, Progress::Specialized> {
   LogicalResult run(KernelOp kernel) override {
-    RewritePatternSet patterns(&getContext());
-    patterns.add(takeDecidedBranch)
-        .add(forwardUnchanged)
-        .add(dropPassingCheck)
-        .add(loadTransposed);
-    GreedyRewriteConfig config;
-    config.setUseTopDownTraversal(true).setRegionSimplificationLevel(
-        GreedySimplifyRegionLevel::Disabled);
-    // Stopping short of a fixed point only leaves the kernel less tidy.
-    (void)applyPatternsGreedily(kernel, std::move(patterns), config);
-    IRRewriter rewriter(&getContext());
-    DominanceInfo dominance(kernel);
-    eliminateCommonSubExpressions(rewriter, dominance, kernel);
+    simplify(kernel);
     return success();
   }
 };

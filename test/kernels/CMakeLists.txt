@@ -3,7 +3,7 @@
 add_library(TilewrightCases STATIC
   harness/Call.cpp harness/Case.cpp harness/Check.cpp harness/Compare.cpp
   harness/Parallel.cpp harness/Tensor.cpp random/Accesses.cpp
-  random/Computations.cpp random/Dots.cpp random/Generator.cpp)
+  random/Computations.cpp random/Dots.cpp random/Generator.cpp random/Orders.cpp)
 target_link_libraries(TilewrightCases PUBLIC TilewrightRuntimeHeaders)
 target_compile_options(TilewrightCases PRIVATE $<$<CONFIG:Release>:-O1>)
 set_source_files_properties(harness/Case.cpp PROPERTIES COMPILE_DEFINITIONS

@@ -117,7 +117,7 @@ TEST(GpuRandomOps, AgreeWithTheInterpreter) {
   if (!hasGpu())
     GTEST_SKIP() << "there is no GPU";
   expectAgreementOnGpu(Range::fromEnvironment("TILEWRIGHT_SEEDS", {0, 200}),
-                       randomSuite, 2);
+                       randomSuite, 3);
 }
 
 } // namespace

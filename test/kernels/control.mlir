@@ -2,7 +2,8 @@
 
 // CASE: from=2 to=9 by=3 y==(3,15)
 // CASE: from=-4 to=-1 by=1 y==(3,-9)
-// CASE: {from=5 to=5 by=1|from=9 to=2 by=1|from=0 to=9 by=0|from=9 to=0 by=-1} y==(0,0)
+// CASE: {from=5 to=5 by=1|from=9 to=2 by=1|from=0 to=9 by=0|from=0 to=9 by=-1} y==(0,0)
+// CASE: from=9 to=0 by=-1 y==(9,45)
 // CASE: from=4294967295 to=4294967298 by=2 y==(2,8589934592)
 // CASE: from=9223372036854775800 to=9223372036854775807 by=100
 //   y==(1,9223372036854775800)
@@ -155,4 +156,20 @@ tile.op @host_body(%x: view<R x C x f32>) -> (%y: view<C x R x f32>) {
     launch @total(%from) -> (%sum)
     launch @scale(%from, %sum) -> (%to)
   }
+}
+
+tile.op private @add_one(%x: view<...N x i32>) -> (%y: view<...N x i32>) grid(cdiv(N, 64)) {
+  %v = load %x[program_id(0) * 64] : tile<64 x i32>
+  store %v + 1, %y[program_id(0) * 64]
+}
+
+// A launch folds axes, as a call from outside does.
+// CASE: x=i32[2,3]:(1,2,3,4,5,6) one=i32[]:(7) y==(2,3,4,5,6,7) turned==(2,5,3,6,4,7) two==(8)
+// CASE: x=i32[{0|1|17},33] one=i32[]
+tile.op @launch_folds(%x: view<R x C x i32>, %one: view<i32>)
+    -> (%y: view<R x C x i32>, %turned: view<C x R x i32>, %two: view<i32>) {
+  %t = permute %x [1, 0]
+  launch @add_one(%x) -> (%y)
+  launch @add_one(%t) -> (%turned)
+  launch @add_one(%one) -> (%two)
 }

@@ -175,3 +175,12 @@ tile.op @carried_overlap(%x: inout view<N x i32>) grid(1) {
     yield %at + 1
   }
 }
+
+// Halves at any offset are cut from aligned vectors.
+// CASE: x=f16[2,{64|2048}] by={-9|-3|0|1|2|5|7|8|100}
+tile.op @shifted(%x: view<B x N x f16>, %by: i64) -> (%y: view<B x N x f16>)
+    grid(cdiv(N, 1024), B) {
+  %at = program_id(0) * 1024
+  %v = load %x[program_id(1), %at + %by] pad 9.0 : tile<1024 x f16>
+  store %v, %y[program_id(1), %at]
+}

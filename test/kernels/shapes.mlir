@@ -30,8 +30,8 @@ tile.op @reshape<T in [i32, i8, f64, i1]>(%x: view<R x C x T>)
   store %t, %turned[0, 0]
 }
 
-// What an uneven split leaves over is dropped, and what it lacks is zero.
-// CASE: x=i32[2,4]:(1,2,3,4,5,6,7,8) less==(1,2,3,4,5,6) back==(1,2,3,4,5,6,0,0)
+// What an uneven split leaves over of each row is dropped, and what it lacks is zero.
+// CASE: x=i32[2,4]:(1,2,3,4,5,6,7,8) less==(1,2,3,5,6,7) back==(1,2,3,0,5,6,7,0)
 // CASE: x=i32[{1|4},{2|96|100|257}]
 tile.op @reshape_uneven(%x: view<R x C x i32>)
     -> (%less: view<R x C / 3 x 3 x i32>, %back: view<R x C x i32>) grid(1) {
@@ -40,6 +40,35 @@ tile.op @reshape_uneven(%x: view<R x C x i32>)
   %b = reshape %l : tile<R x C x i32>
   store %l, %less[0, 0, 0]
   store %b, %back[0, 0]
+}
+
+// Max pooling splits two axes at once.
+// CASE: x=i32[3,5]:(1,2,3,4,99, 5,6,7,8,99, 99,99,99,99,99) y==(6,8)
+// CASE: x=i32[{1|4|7},{2|9|33}]
+tile.op @reshape_pool(%x: view<H x W x i32>) -> (%y: view<H / 2 x 1 x W / 2 x 1 x i32>)
+    grid(1) {
+  %v = load %x[0, 0] : tile<H x W x i32>
+  %q = reshape %v : tile<H / 2 x 2 x W / 2 x 2 x i32>
+  %a = reduce max %q along 3
+  %b = reduce max %a along 1
+  store %b, %y[0, 0, 0, 0]
+}
+
+// Rows stay whole when they are merged too, and when a tunable is their length.
+// CASE: x=i32[2,3]:(0,1,2,3,4,5) merged==(0,1,3,4) flat==(0,1,2,3,4,5) tuned==(0,1,3,4)
+// CASE: x=i32[3,3]:(0,1,2,3,4,5,6,7,8) merged==(0,1,3,4,6,7) flat==(0,1,2,3,4,5,6,7)
+// CASE: x=i32[{1|5},{1|4|7}] BLOCK={3|4}
+tile.op @reshape_merged(%x: view<R x W x i32>)
+    -> (%merged: view<R * (W / 2) x 2 x i32>, %flat: view<R * W / 2 x 2 x i32>,
+        %tuned: view<2 x 1 x 2 x i32>) tune(BLOCK in [3, 4]) grid(1) {
+  %v = load %x[0, 0] : tile<R x W x i32>
+  %m = reshape %v : tile<R * (W / 2) x 2 x i32>
+  %f = reshape %v : tile<R * W / 2 x 2 x i32>
+  %w = load %x[0, 0] : tile<2 x BLOCK x i32>
+  %t = reshape %w : tile<2 x BLOCK / 2 x 2 x i32>
+  store %m, %merged[0, 0]
+  store %f, %flat[0, 0]
+  store %t, %tuned[0, 0, 0]
 }
 
 // CASE: x=f32[2,1,3]:(1,2,3,4,5,6) y==(1,4,2,5,3,6) z==(1,2,3,4,5,6)
@@ -113,4 +142,40 @@ tile.op @computed_extent(%x: view<N x i32>) -> (%y: view<N x i32>, %sum: view<i3
   %s = reduce add %v
   store %v, %y[0]
   store %s, %sum[]
+}
+
+// The steps of a butterfly: within a thread, a warp and a block, and out of range.
+// CASE: x=i32[4,{512|300}] FLIP={1|4|21|256|600}
+tile.op @butterfly<FLIP in [1, 4, 21, 256, 600]>(%x: view<4 x N x i32>)
+    -> (%y: view<4 x N x i32>) grid(1) {
+  %v = load %x[0, 0] : tile<4 x N x i32>
+  %rows = iota along 0 : tile<4 x N x i64>
+  %columns = iota : tile<N x i64>
+  %other = take %v[%rows ^ 1, %columns ^ FLIP]
+  store %v * 3 + %other, %y[0, 0]
+}
+
+// CASE: x=f32[1,6]:(0,1,2,3,4,5) y==(2,3,4,4,5,_,0,2,4,5,4,3,4,5,0)
+// CASE: x=f32[3,{6|64|100|1024}]
+tile.op @slices(%x: view<B x D x f32>, %at: i64 = 4) -> (%y: view<B x 5 x D / 2 x f32>) grid(B) {
+  %row = program_id 0
+  %v = load %x[%row, 0] : tile<1 x D x f32>
+  store %v[0, 2:5], %y[%row, 0, 0]
+  store %v[0, -2:], %y[%row, 1, 0]
+  store %v[0, ::2], %y[%row, 2, 0]
+  store %v[0][::-1], %y[%row, 3, 0]
+  store (slice %v along 1 from %at size 3)[0], %y[%row, 4, 0]
+}
+
+// Takes whose indices only move and flip bits, which are shuffles where the layouts allow.
+// CASE: T={f32|f16|i64} x=T[8,64] warps={1|2|8}
+tile.op @linear_takes<T in [f32, f16, i64]>(%x: view<8 x 64 x T>)
+    -> (%y: view<4 x 8 x 64 x T>) grid(1) {
+  %v = load %x[0, 0] : tile<8 x 64 x T>
+  %i = iota(8)[:, None]
+  %j = iota(64)
+  store %v[:, :32] + %v[:, 32:], %y[0, 0, 0]
+  store %v[::-1, ::-1], %y[1, 0, 0]
+  store take %v[%i, %j / 4 * 4], %y[2, 0, 0]
+  store take %v[%i ^ (%j % 2), ((%j & 7) << 3) | (%j >> 3)], %y[3, 0, 0]
 }

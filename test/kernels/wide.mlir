@@ -81,3 +81,58 @@ tile.op @early_weights(%x: view<B x D x f32>, %w: view<N x f16>)
   %sum   = reduce add %v along 1
   store (%v + %sum) * %scale, %y[%row, 0]
 }
+
+// A loop that only computes a long row runs for each chunk by itself.
+// CASE: x=i32[3]:(1,2,3) n=2 y==(7,11,15)
+// CASE: x=i32[600001] n={0|3}
+tile.op @carried_row(%x: view<D x i32>, %n: i64) -> (%y: view<D x i32>) grid(1) {
+  %v = load %x[0] : tile<D x i32>
+  %r = for %i = 0 to %n iter(%so_far = %v) {
+    yield %so_far * 2 + 1
+  }
+  store %r, %y[0]
+}
+
+// Both axes are too long for the chip.
+// CASE: x=i32[{3|70000},9]
+tile.op @two_long_axes(%x: view<A x B x i32>) -> (%y: view<i32>) grid(1) {
+  %v = load %x[0, 0] : tile<A x B x i32>
+  %s = reduce add %v
+  store %s, %y[]
+}
+
+// A variance is merged with its mean, and must not lose a small spread around a large mean.
+// CASE: x=f32[1,4]:(1,2,3,6) y==(3.5)
+// CASE: x=f32[{1|3},{0|77|300001}]:1000.0..1001.0 --relative=1e-4
+// CASE: x=f32[2,300001]:(1,inf,2)
+tile.op @row_variances(%x: view<B x D x f32>) -> (%y: view<B x f32>) grid(B) {
+  %v = load %x[program_id(0), 0] : tile<1 x D x f32>
+  store reduce add((%v - reduce add(%v along 1) / D) ** 2 along 1) / D, %y[program_id(0)]
+}
+
+// Over two axes, and about a centre that is not the mean.
+// CASE: x=f32[{5|9000},{3|70}]:-1.0..2.0 --relative=1e-5
+tile.op @squared_distances(%x: view<B x D x f32>) -> (%y: view<f32>) grid(1) {
+  %v = load %x[0, 0] : tile<B x D x f32>
+  store reduce add((%v - reduce add(%v) * 1e-6) ** 2), %y[]
+}
+
+// Widths whose padding lies in whole registers.
+// CASE: T={f32|bf16} x=T[5,{384|768|1152|2560}] ROWS={1|2}
+tile.op @ragged_rows<T in [f32, bf16]>(%x: view<B x D x T>) -> (%y: view<B x D x f32>)
+    tune(ROWS in [1, 2]) grid(cdiv(B, ROWS)) {
+  %row = program_id(0) * ROWS
+  %v = load %x[%row, 0] : tile<ROWS x D x f32>
+  %w = load %x[0, 0] : tile<D x f32>
+  store reduce min(%v + 20.0 along 1) * %w + scan add %v along 1, %y[%row, 0]
+}
+
+// The taps are unrolled, and each starts within a vector.
+// CASE: x=bf16[2104] w=bf16[{0|1|3|4|9}]
+tile.op @taps(%x: view<N x bf16>, %w: view<K x bf16>) -> (%y: view<N x f32>) grid(cdiv(N, 1024)) {
+  %at = program_id(0) * 1024
+  %sum = for %k = 0 to K iter(%acc = 0.0 : tile<1024 x f32>) {
+    yield fma(load %x[%at - K + 1 + %k] : tile<1024 x f32>, load %w[%k] : f32, %acc)
+  }
+  store %sum, %y[%at]
+}

@@ -32,6 +32,6 @@ tile.op @shared(%x: view<N x f32>) -> (%y: view<N x f32>) grid(1) {
 tile.op @unbounded(%x: view<N x f32>) -> (%y: view<N x f32>) grid(1) {
   %v = load %x[0] : tile<N x f32>
   // UNBOUNDED: [[@LINE+1]]:{{[0-9]+}}: error: tiles of extent N can be too large for the chip
-  %s = scan add %v along 0
+  %s = take %v[N - 1 - iota(N)]
   store %s, %y[0]
 }

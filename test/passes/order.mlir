@@ -1,5 +1,6 @@
 // A pass that is run too early says which one it needs.
 
+// RUN: not tw-opt %s --tile-add-alternatives 2>&1 | FileCheck %s -DPASS=inline
 // RUN: not tw-opt %s --tile-specialize 2>&1 | FileCheck %s -DPASS=inline
 // RUN: not tw-opt %s --tile-inline --tile-pad 2>&1 | FileCheck %s -DPASS=specialize
 // DEFINE: %{opt} = not tw-opt %s --tile-inline --tile-specialize

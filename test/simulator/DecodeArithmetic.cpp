@@ -143,7 +143,7 @@ static Function findFunction(Operation *op, StringRef name) {
     return comparison(op);
   Type fromType = op->getOperand(0).getType();
   Type toType = op->getResult(0).getType();
-  rt::DType from = floatTypeOf(fromType), to = floatTypeOf(toType);
+  DType from = floatTypeOf(fromType), to = floatTypeOf(toType);
   if (RealFunction function = findRealFunction(name))
     return [=](const uint64_t *x) {
       return Word{

@@ -56,9 +56,9 @@ struct MemoryInstruction {
   AccessKind kind;
   bool global, clusterWide, guarded, pushes;
   unsigned words, wordBytes;
-  /// For an atomic, such as "add" and the 'f' of "f32".
-  std::string operation;
-  char typeLetter;
+  /// For an atomic, such as "add" and "f32". One that only loads has no
+  /// operation.
+  std::string operation, type;
 };
 } // namespace
 
@@ -67,11 +67,20 @@ static double flush(double value) {
 }
 
 uint64_t MemoryInstruction::update(uint64_t old, uint64_t value) const {
-  using rt::DType;
+  char typeLetter = type.front();
   bool below = typeLetter == 's' ? llvm::SignExtend64(value, 8 * wordBytes) <
                                        llvm::SignExtend64(old, 8 * wordBytes)
                                  : value < old;
-  if (operation == "add" && typeLetter == 'f' && wordBytes == 4)
+  if (operation == "add" && StringRef(type).contains("f16")) {
+    DType half = typeLetter == 'b' ? DType::BF16 : DType::F16;
+    uint64_t sums = 0;
+    for (unsigned shift = 0; shift < 8 * wordBytes; shift += 16)
+      sums |= rt::encodeReal(half, asReal(half, old >> shift & 0xffff) +
+                                       asReal(half, value >> shift & 0xffff))
+              << shift;
+    return sums;
+  }
+  if (operation == "add" && type == "f32")
     return rt::encodeReal(DType::F32, flush(flush(asReal(DType::F32, old)) +
                                             flush(asReal(DType::F32, value))));
   if (operation == "add" && typeLetter == 'f')
@@ -111,8 +120,10 @@ static Moment countPush(Machine &machine, const Access &access, Slot address) {
 void MemoryInstruction::operator()(Machine &machine,
                                    const Instruction &self) const {
   ArrayRef<Slot> operands = self.operands;
-  ArrayRef<Slot> values =
-      operands.slice(1, kind == AccessKind::Read ? 0 : words);
+  ArrayRef<Slot> values = operands.slice(1, kind == AccessKind::Write ? words
+                                            : operation == "cas"      ? 2
+                                            : operation.empty()       ? 0
+                                                                      : words);
   ArrayRef<Slot> guard = operands.drop_front(1 + values.size() + pushes);
   machine.forEachThread([&](int thread) {
     if (guarded && !machine.defined(guard[0], thread, "a predicate")) {
@@ -140,9 +151,14 @@ void MemoryInstruction::operator()(Machine &machine,
     };
     for (auto [i, slot] : llvm::enumerate(self.results))
       machine[slot][thread] = {wordAt(i)};
-    if (kind == AccessKind::Atomic) {
-      uint64_t bits = update(wordAt(0), machine[values[0]][thread].bits);
-      std::memcpy(place, &bits, wordBytes);
+    if (operation == "cas") {
+      if (!std::memcmp(place, written.data(), wordBytes))
+        std::memcpy(place, &written[wordBytes], wordBytes);
+    } else if (kind == AccessKind::Atomic) {
+      for (auto [i, slot] : llvm::enumerate(values)) {
+        uint64_t bits = update(wordAt(i), machine[slot][thread].bits);
+        std::memcpy(place + i * wordBytes, &bits, wordBytes);
+      }
     } else if (kind == AccessKind::Write) {
       std::memcpy(place, written.data(), access.bytes);
     }
@@ -151,13 +167,25 @@ void MemoryInstruction::operator()(Machine &machine,
 
 static Instruction::Action asMemory(const Assembly &code) {
   StringRef verb = code.parts.front(), type = code.parts.back();
+  // It changes nothing, but must stay inside its view as a load must.
+  if (verb == "prefetch")
+    return [guard = code.guard](Machine &machine, const Instruction &self) {
+      machine.forEachThread([&](int thread) {
+        if (guard.holds(machine, self, thread))
+          machine.checkRange(
+              {AccessKind::Read, thread,
+               machine.defined(self.operands[0], thread, "an address"), 1});
+      });
+    };
   unsigned bits = 0;
+  StringRef width = type.drop_until(llvm::isDigit);
   if (!llvm::is_contained({"ld", "st", "atom", "red"}, verb) ||
-      type.drop_front().getAsInteger(10, bits))
+      width.consumeInteger(10, bits))
     return nullptr;
-  return MemoryInstruction{.kind = verb == "ld"   ? AccessKind::Read
-                                   : verb == "st" ? AccessKind::Write
-                                                  : AccessKind::Atomic,
+  bool updates = verb == "atom" || verb == "red";
+  return MemoryInstruction{.kind = code.has("relaxed") ? AccessKind::Atomic
+                                   : verb == "ld"      ? AccessKind::Read
+                                                       : AccessKind::Write,
                            .global = code.has("global"),
                            .clusterWide = code.has("shared::cluster"),
                            .guarded = code.guard.operand.has_value(),
@@ -165,9 +193,9 @@ static Instruction::Action asMemory(const Assembly &code) {
                            .words = code.has("v4")   ? 4U
                                     : code.has("v2") ? 2U
                                                      : 1U,
-                           .wordBytes = bits / 8,
-                           .operation = code.parts.end()[-2].str(),
-                           .typeLetter = type.front()};
+                           .wordBytes = width == "x2" ? 4 : bits / 8,
+                           .operation = updates ? code.parts[4].str() : "",
+                           .type = type.str()};
 }
 
 /// The approximations are simulated as exact, but for flushing subnormals.
@@ -188,7 +216,7 @@ static Decoder::Function asFunction(const Assembly &code) {
     return nullptr;
   return [function, flushes = code.has("ftz")](const uint64_t *x) {
     auto pass = [&](double value) { return flushes ? flush(value) : value; };
-    constexpr rt::DType kType = rt::DType::F32;
+    constexpr DType kType = DType::F32;
     return Word{rt::encodeReal(
         kType,
         pass(function(pass(asReal(kType, x[0])), pass(asReal(kType, x[1])))))};

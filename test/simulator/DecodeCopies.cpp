@@ -185,7 +185,9 @@ Action asCopy(const Assembly &code) {
     if (rest == "d.global.shared::cta.bulk_group")
       return bulkStore(code.guard, rank);
     bool multicast = rest.consume_back(".multicast::cluster");
-    if (rest == "d.shared::cluster.global.mbarrier::complete_tx::bytes")
+    if (rest == "d.shared::cluster.global.mbarrier::complete_tx::bytes" ||
+        (rest == "d.shared::cta.global.mbarrier::complete_tx::bytes" &&
+         !multicast))
       return bulkLoad(code.guard, rank, multicast);
   }
   if (code.guard.operand)

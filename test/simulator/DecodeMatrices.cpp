@@ -13,7 +13,6 @@ using namespace mlir;
 namespace tilewright::sim {
 
 using Action = Instruction::Action;
-using rt::DType;
 
 static constexpr unsigned kLineBytes = 16;
 
@@ -53,7 +52,7 @@ using Lines = std::vector<std::array<double, 16>>;
 struct Product {
   static std::optional<Product> parse(const Assembly &code);
 
-  int depth() const { return 32 / rt::byteSize(type); }
+  int depth() const { return 32 / tilewright::byteSize(type); }
   double valueOf(uint64_t bits) const {
     return asReal(type, type == DType::F32 ? bits & ~uint64_t{0x1fff} : bits);
   }
@@ -91,7 +90,8 @@ std::optional<Product> Product::parse(const Assembly &code) {
 /// The registers go through the groups of eight lines, and then along K.
 Lines Product::fromRegisters(Machine &machine, ArrayRef<Slot> slots,
                              ArrayRef<int> warp, size_t count) const {
-  size_t bytes = rt::byteSize(type), packed = std::max<size_t>(4 / bytes, 1);
+  size_t bytes = tilewright::byteSize(type),
+         packed = std::max<size_t>(4 / bytes, 1);
   size_t groups = count / 8;
   Lines lines(count);
   for (auto [index, slot] : llvm::enumerate(slots)) {
@@ -121,7 +121,7 @@ Lines Product::fromShared(Machine &machine, uint64_t descriptor,
   if (start % (8 * span) >= 128)
     fault("misaligned: this descriptor needs a base offset");
 
-  size_t bytes = rt::byteSize(type), perChunk = kLineBytes / bytes;
+  size_t bytes = tilewright::byteSize(type), perChunk = kLineBytes / bytes;
   size_t perSpan = span / bytes;
   Lines lines(count);
   for (size_t i = 0; i < count; i += transposed ? perChunk : 1) {

@@ -15,12 +15,12 @@ unsigned widthOf(Type type) {
   return getElementTypeOrSelf(type).getIntOrFloatBitWidth();
 }
 
-rt::DType floatTypeOf(Type type) {
+DType floatTypeOf(Type type) {
   type = getElementTypeOrSelf(type);
-  return type.isF16()    ? rt::DType::F16
-         : type.isBF16() ? rt::DType::BF16
-         : type.isF32()  ? rt::DType::F32
-                         : rt::DType::F64;
+  return type.isF16()    ? DType::F16
+         : type.isBF16() ? DType::BF16
+         : type.isF32()  ? DType::F32
+                         : DType::F64;
 }
 
 static size_t countScalars(Type type) {

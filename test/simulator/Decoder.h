@@ -18,9 +18,9 @@ namespace tilewright::sim {
 
 /// Of a scalar, or of a vector's elements.
 unsigned widthOf(mlir::Type type);
-rt::DType floatTypeOf(mlir::Type type);
+DType floatTypeOf(mlir::Type type);
 
-inline double asReal(rt::DType type, uint64_t bits) {
+inline double asReal(DType type, uint64_t bits) {
   return rt::loadReal(type, &bits);
 }
 

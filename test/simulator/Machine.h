@@ -67,6 +67,7 @@ public:
   void forEachGroup(int size, const char *what,
                     llvm::function_ref<void(llvm::ArrayRef<int>)> body);
 
+  void checkRange(const Access &access) { global.checkRange(access); }
   char *locateGlobal(const Access &access);
   /// Only a `clusterWide` access takes a mapped address.
   char *locateShared(const Access &access, bool clusterWide = false);

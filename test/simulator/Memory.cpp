@@ -54,8 +54,7 @@ void GlobalMemory::addErrorWord(uint32_t *word) {
               kReadable | kWritable);
 }
 
-char *GlobalMemory::locate(const Access &access, int program,
-                           const Ordering &ordering) {
+void GlobalMemory::checkRange(const Access &access) {
   checkAlignment(access);
   const uint8_t *flags = flagsAt(access.address);
   for (unsigned i = 0; i < access.bytes; ++i) {
@@ -64,6 +63,12 @@ char *GlobalMemory::locate(const Access &access, int program,
     if (access.kind != AccessKind::Read && !(flags[i] & kWritable))
       fault("this writes to a view that is only an input");
   }
+}
+
+char *GlobalMemory::locate(const Access &access, int program,
+                           const Ordering &ordering) {
+  checkRange(access);
+  const uint8_t *flags = flagsAt(access.address);
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   auto *place = reinterpret_cast<char *>(access.address);
   bool changes = changesValue(access, place);

@@ -36,6 +36,8 @@ public:
   /// Different programs are not ordered, and may race if their author likes.
   void startProgram() { histories.clear(); }
 
+  /// Checks the access's alignment, and that the views allow it.
+  void checkRange(const Access &access);
   /// Checks the access against those of the same `program`, among those that
   /// run together, and returns where to make it.
   char *locate(const Access &access, int program, const Ordering &ordering);

@@ -34,7 +34,7 @@ public:
     int cluster = code.config.cluster;
     Geometry geometry{.blockSize = code.threads(),
                       .clusterSize = cluster,
-                      .grid = grid.blocks(folded, cluster).value(),
+                      .grid = grid.blocks("the kernel", folded, cluster),
                       .sharedBytes = code.sharedBytes,
                       .dependentLaunch = code.dependentLaunch,
                       .persistent = code.persistent,
@@ -51,7 +51,7 @@ public:
     for (const rt::TensorMap &map : code.tensorMaps)
       tensorMaps.emplace_back(
           map, launch.args.at(map.view),
-          rt::byteSize(frame.typeOf(op.params[map.view].type)));
+          tilewright::byteSize(frame.typeOf(op.params[map.view].type)));
     std::vector<uint64_t> params;
     params.reserve(code.params.size());
     for (const rt::KernelParam &param : code.params)
@@ -69,11 +69,12 @@ private:
     memory.addErrorWord(&errorWord);
     for (size_t i = 0; i < op.params.size(); ++i) {
       const rt::Param &param = op.params[i];
-      std::optional<rt::DType> stored = launch.variant.facts.args[i].storedAs;
+      std::optional<DType> stored = launch.variant.facts.args[i].storedAs;
       if (param.isView ? launch.args[i].present : stored.has_value())
-        memory.addView(launch.args[i],
-                       rt::byteSize(stored.value_or(frame.typeOf(param.type))),
-                       param.role != rt::Param::Role::In);
+        memory.addView(
+            launch.args[i],
+            tilewright::byteSize(stored.value_or(frame.typeOf(param.type))),
+            param.role != rt::Param::Role::In);
     }
     return memory;
   }
@@ -89,10 +90,11 @@ private:
     case Kind::LevelSize:
       return arg().axes.at(param.axis).at(param.level).size;
     case Kind::Scalar: {
-      rt::DType type = frame.typeOf(op.params[param.index].type);
-      return rt::isFloat(type)
+      DType type = frame.typeOf(op.params[param.index].type);
+      return tilewright::isFloat(type)
                  ? rt::encodeReal(type, arg().real)
-                 : arg().integer & UINT64_MAX >> (64 - 8 * rt::byteSize(type));
+                 : arg().integer &
+                       UINT64_MAX >> (64 - 8 * tilewright::byteSize(type));
     }
     case Kind::Size:
       return frame.scalars[param.index].integer;
@@ -135,7 +137,7 @@ public:
 
   void runOnHost(const rt::HostLaunch &launch) const override {
     rt::Variant variant = launch.variant;
-    variant.arch = options.arch;
+    variant.target = tilewright::Target::whole(*findArchitecture(options.arch));
     variant.facts.foldedGrid |= options.foldGrids;
     rt::KernelCode code = compiler.emit(variant, jit::Stage::Thread);
     if (options.takePtx)
@@ -163,7 +165,8 @@ tw::Module Target::prepare(const tw::Module &loaded, test::Random *random,
                            std::string &notes) {
   current = defaults;
   if (random) {
-    current.arch = random->pick({"sm_80", "sm_90", "sm_90a", "sm_90a"});
+    current.arch = random->pick(
+        {"sm_80", "sm_86", "sm_90", "sm_120", "sm_90a", "sm_90a", "sm_90a"});
     current.foldGrids = random->oneIn(4);
     current.residentClusters = random->pick({1, 1, 2, 3});
     current.backwards = random->oneIn(2);

@@ -9,6 +9,7 @@
 #ifndef TILEWRIGHT_TEST_SIMULATOR_SIMULATOR_H
 #define TILEWRIGHT_TEST_SIMULATOR_SIMULATOR_H
 
+#include "target/Target.h"
 #include "test/kernels/harness/Check.h"
 
 #include <functional>
@@ -40,7 +41,9 @@ public:
 
   tw::Module prepare(const tw::Module &loaded, test::Random *random,
                      std::string &notes) override;
-  bool hasClusters() const override { return current.arch != "sm_80"; }
+  bool hasClusters() const override {
+    return findArchitecture(current.arch)->maxCluster > 1;
+  }
   void run(const tw::Op &op, test::Call &call) override {
     op(call.arguments(call.arena.data(), TW_DEVICE_CPU));
   }

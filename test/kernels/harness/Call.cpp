@@ -25,7 +25,8 @@ static Tensor parseTensor(const Case &test, std::string_view text) {
     return found == test.values.end() ? std::string(word) : found->second;
   };
   size_t open = text.find('[');
-  std::optional<rt::DType> type = rt::parseDType(resolve(text.substr(0, open)));
+  std::optional<DType> type =
+      tilewright::parseDType(resolve(text.substr(0, open)));
   if (!type || !text.ends_with(']'))
     throw std::invalid_argument(rt::cat("expected a tensor, not ", text));
   Tensor tensor;
@@ -107,7 +108,7 @@ Call::Call(const Case &test, const tw::Op &op, bool scattered, Random &random) {
   for (const tw_output &output : outputs) {
     if (output.present && !arg->tensor) {
       Tensor &tensor = arg->tensor.emplace();
-      tensor.type = static_cast<rt::DType>(output.dtype);
+      tensor.type = static_cast<DType>(output.dtype);
       tensor.shape.assign(output.shape, output.shape + output.rank);
       tensor.place(choosePlacement(scattered, false, random), arena);
     }

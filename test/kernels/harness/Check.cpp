@@ -2,6 +2,8 @@
 
 #include "test/kernels/harness/Check.h"
 
+#include "jit/Compiler.h"
+#include "runtime/api/Handles.h"
 #include "runtime/support/Text.h"
 
 namespace tilewright::test {
@@ -23,6 +25,17 @@ tw::Module load(const Suite &suite) {
   return suite.source.empty()
              ? tw::Module::load(suite.path)
              : tw::Module::fromSource(suite.source, suite.path.c_str());
+}
+
+/// Its kernels give way to their alternatives even at the sizes of a test.
+static tw::Module loadEagerly(const Suite &suite) {
+  jit::CompileOptions options = {.eagerAlternatives = true};
+  auto compiler =
+      suite.source.empty()
+          ? jit::Compiler::fromFile(suite.path, options)
+          : jit::Compiler::fromSource(suite.source, suite.path, options);
+  return tw::Module(
+      new tw_module{std::make_shared<rt::Module>(compiler, suite.path)});
 }
 
 /// Runs `body`, which must fail a check just if the case says so.
@@ -61,8 +74,9 @@ static void addKnobs(Case &test, const Target &target, bool multiplies,
 }
 
 /// What is wrong, if anything. `notes` says how the case was run.
-static std::string checkOne(const tw::Module &loaded, Case test, Target *target,
-                            int64_t variation, std::string &notes) {
+static std::string checkOne(const tw::Module &loaded, const tw::Module *eager,
+                            Case test, Target *target, int64_t variation,
+                            std::string &notes) {
   Random random(variation, test.text);
   const char *name = test.op.empty() ? nullptr : test.op.c_str();
   tw::Op op = loaded.op(name, settingsOf(test, loaded.op(name)).c_str());
@@ -79,22 +93,24 @@ static std::string checkOne(const tw::Module &loaded, Case test, Target *target,
   if (!target)
     return "";
 
-  tw::Module module =
-      target->prepare(loaded, variation ? &random : nullptr, notes);
-  if (variation)
+  tw::Module module = target->prepare(eager ? *eager : loaded,
+                                      variation ? &random : nullptr, notes);
+  if (eager)
+    notes += ", eager alternatives";
+  else if (variation)
     addKnobs(test, *target, hasStages(loaded, name), random);
   std::string settings = settingsOf(test, op);
   notes += "; " + settings;
   wrong = runChecked(
       test, [&] { target->run(module.op(name, settings.c_str()), call); });
   test.tolerance.mayWriteMore =
-      !test.fails.empty() && target->runsPastFailedChecks();
+      !test.fails.empty() && (eager || target->runsPastFailedChecks());
   return wrong + call.compareWith(reference, test.tolerance);
 }
 
 Outcome check(const Suite &suite, Target *target, Range variations) {
   Outcome outcome;
-  std::optional<tw::Module> loaded;
+  std::optional<tw::Module> loaded, eager;
   for (const Case &test : suite.cases) {
     for (int64_t i = variations.first; i < variations.end; ++i) {
       std::string wrong, notes;
@@ -102,7 +118,11 @@ Outcome check(const Suite &suite, Target *target, Range variations) {
       try {
         if (!loaded)
           loaded = load(suite);
-        wrong = checkOne(*loaded, test, target, i, notes);
+        bool isEager = target && i % 3 == 2;
+        if (isEager && !eager)
+          eager = loadEagerly(suite);
+        wrong = checkOne(*loaded, isEager ? &*eager : nullptr, test, target, i,
+                         notes);
       } catch (const std::exception &error) {
         const auto *known = dynamic_cast<const tw::Error *>(&error);
         fits = (i == 0 && !test.mayNotFit) || !known ||

@@ -6,10 +6,8 @@
 
 namespace tilewright::test {
 
-using rt::DType;
-
 static bool isFiller(DType type, const char *element) {
-  return std::all_of(element, element + rt::byteSize(type),
+  return std::all_of(element, element + tilewright::byteSize(type),
                      [](char byte) { return byte == kFiller; });
 }
 
@@ -23,9 +21,9 @@ static double ulpAt(DType type, double value) {
 
 static bool agree(DType type, const char *got, const char *wanted,
                   Tolerance tolerance, double scale) {
-  if (std::memcmp(got, wanted, rt::byteSize(type)) == 0)
+  if (std::memcmp(got, wanted, tilewright::byteSize(type)) == 0)
     return true;
-  if (!rt::isFloat(type) || isFiller(type, wanted))
+  if (!tilewright::isFloat(type) || isFiller(type, wanted))
     return false;
   double a = rt::loadReal(type, got), b = rt::loadReal(type, wanted);
   if (!std::isfinite(a) || !std::isfinite(b))
@@ -42,8 +40,8 @@ static std::string elementText(DType type, const char *element) {
     return "unwritten";
   if (type == DType::I1)
     return rt::cat(*element);
-  return rt::isFloat(type) ? rt::cat(rt::loadReal(type, element))
-                           : rt::cat(rt::loadInteger(type, element));
+  return tilewright::isFloat(type) ? rt::cat(rt::loadReal(type, element))
+                                   : rt::cat(rt::loadInteger(type, element));
 }
 
 static std::string compareTensor(const std::string &name, const Tensor &tensor,
@@ -108,7 +106,7 @@ std::string Call::compareWith(const Call &reference,
         compareTensor(arg.name, *arg.tensor, arena, reference.arena, tolerance);
     for (size_t at : arg.tensor->positions())
       std::memcpy(&rest[at], &reference.arena[at],
-                  rt::byteSize(arg.tensor->type));
+                  tilewright::byteSize(arg.tensor->type));
   }
   auto stray = std::ranges::mismatch(rest, reference.arena).in1;
   if (stray != rest.end())

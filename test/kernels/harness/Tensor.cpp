@@ -9,8 +9,6 @@
 
 namespace tilewright::test {
 
-using rt::DType;
-
 static constexpr int64_t kGuardBytes = 256;
 
 std::string_view placementName(Placement placement) {
@@ -26,7 +24,7 @@ static int64_t roundUp(int64_t value, int64_t multiple) {
 
 void Tensor::place(Placement how, Arena &arena) {
   placement = how;
-  int64_t bytes = rt::byteSize(type), rank = std::ssize(shape);
+  int64_t bytes = tilewright::byteSize(type), rank = std::ssize(shape);
   int64_t span = how == Placement::Stepped ? 2 : 1;
   strides.resize(rank);
   for (int64_t i = 0; i < rank; ++i) {
@@ -59,7 +57,7 @@ std::vector<size_t> Tensor::positions() const {
     std::vector<size_t> grown;
     for (size_t outer : result)
       for (int64_t i = 0; i < shape[axis]; ++i)
-        grown.push_back(outer + i * strides[axis] * rt::byteSize(type));
+        grown.push_back(outer + i * strides[axis] * tilewright::byteSize(type));
     result = std::move(grown);
   }
   return result;
@@ -74,7 +72,7 @@ std::vector<uint64_t> parseElements(DType type, std::string_view list) {
     std::string text(item);
     if (text == "_")
       elements.push_back(0x0101010101010101 * kFiller);
-    else if (rt::isFloat(type))
+    else if (tilewright::isFloat(type))
       elements.push_back(rt::encodeReal(type, rt::parseReal(text).value()));
     else
       elements.push_back(std::stoll(text));
@@ -84,11 +82,11 @@ std::vector<uint64_t> parseElements(DType type, std::string_view list) {
 
 /// The values at which arithmetic goes wrong: 32 of them, or fewer.
 static std::vector<uint64_t> edges(DType type) {
-  int bits = 8 * rt::byteSize(type);
+  int bits = 8 * tilewright::byteSize(type);
   uint64_t sign = uint64_t{1} << (bits - 1);
   if (type == DType::I1)
     return {0, 1, 2, 0xff};
-  if (!rt::isFloat(type)) {
+  if (!tilewright::isFloat(type)) {
     std::vector<uint64_t> values =
         parseElements(type, "(0, 1, -1, 2, -2, 3, -3, 7, -7, 8, 100, -100, "
                             "257, 2049, 65520, 16777217, 4294967296, "
@@ -111,8 +109,9 @@ static std::vector<uint64_t> edges(DType type) {
 std::vector<uint64_t> makeElements(DType type, size_t count,
                                    std::string_view recipe, Random &random) {
   auto fromInteger = [&](int64_t value) {
-    return rt::isFloat(type) ? rt::encodeReal(type, static_cast<double>(value))
-                             : static_cast<uint64_t>(value);
+    return tilewright::isFloat(type)
+               ? rt::encodeReal(type, static_cast<double>(value))
+               : static_cast<uint64_t>(value);
   };
   std::vector<uint64_t> elements(count);
   if (recipe.starts_with('(') || recipe == "edges") {

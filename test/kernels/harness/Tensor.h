@@ -3,7 +3,7 @@
 #ifndef TILEWRIGHT_TEST_KERNELS_HARNESS_TENSOR_H
 #define TILEWRIGHT_TEST_KERNELS_HARNESS_TENSOR_H
 
-#include "runtime/DType.h"
+#include "target/DType.h"
 #include "test/kernels/harness/Random.h"
 
 #include <string>
@@ -45,7 +45,7 @@ struct Tensor {
   /// Where each element is in the arena, in row-major order.
   std::vector<size_t> positions() const;
 
-  rt::DType type = rt::DType::F32;
+  DType type = DType::F32;
   std::vector<int64_t> shape;
   /// As in `tw_tensor`, or empty.
   std::vector<int32_t> fold;
@@ -56,11 +56,11 @@ struct Tensor {
 
 /// The bits of the elements of a list such as "(1, -0.5, nan, _)", where `_` is
 /// the filler.
-std::vector<uint64_t> parseElements(rt::DType type, std::string_view list);
+std::vector<uint64_t> parseElements(DType type, std::string_view list);
 
 /// The bits of `count` elements, as `recipe` asks: a list, "low..high",
 /// "edges", "shuffle", or nothing for a default range.
-std::vector<uint64_t> makeElements(rt::DType type, size_t count,
+std::vector<uint64_t> makeElements(DType type, size_t count,
                                    std::string_view recipe, Random &random);
 
 } // namespace tilewright::test

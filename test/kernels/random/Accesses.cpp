@@ -8,7 +8,6 @@
 namespace tilewright::test {
 
 using rt::cat;
-using rt::DType;
 
 std::string Generator::view(Role role, const Shape &shape, DType type,
                             bool whole) {
@@ -37,7 +36,7 @@ std::string Generator::view(Role role, const Shape &shape, DType type,
                      axes, type, ">"));
   std::string_view recipe = role != Role::In || whole ? ""
                             : random.oneIn(6)         ? ":edges"
-                            : rt::isFloat(type) && random.oneIn(2)
+                            : tilewright::isFloat(type) && random.oneIn(2)
                                 ? ":-9.0..9.0"
                                 : "";
   words.push_back(cat(name, "=", type, "[", rt::join(sizes, ","), "]", recipe));
@@ -218,10 +217,11 @@ void Generator::scatter() {
 
 void Generator::atomic() {
   Value value = anyTile();
-  DType type = random.pick({DType::I32, DType::I64});
+  DType type = random.pick({DType::I32, DType::I64, DType::I16, DType::F32,
+                            DType::F16, DType::BF16});
   Buffer to =
       buffer(random.oneIn(2) ? value.shape : Shape{random.pick(extents)}, type);
-  if (to.type != DType::I32 && to.type != DType::I64)
+  if (byteSize(to.type) < 2)
     return;
   // Old values have one right answer only if no two elements share an index.
   bool reads = to.shape == value.shape && random.oneIn(2);
@@ -230,12 +230,14 @@ void Generator::atomic() {
     at += ", " +
           (reads ? iota(to.shape, axis) : index(value.shape, to.shape[axis]));
   std::string mask = where(value.shape);
+  // Float sums have one right answer only in one order.
+  std::string kind =
+      reads && random.oneIn(2) ? random.pick({"exchange", "cas 0,"})
+      : isFloat(to.type)
+          ? random.pick({"min", "max"})
+          : random.pick({"add", "min", "max", "and", "or", "xor"});
   std::string text =
-      cat("atomic ",
-          reads && random.oneIn(3)
-              ? "exchange"
-              : random.pick({"add", "min", "max", "and", "or", "xor"}),
-          " ", value.name, ", ", to.target, at, "]", mask);
+      cat("atomic ", kind, " ", value.name, ", ", to.target, at, "]", mask);
   if (reads)
     define(text, value.shape, to.type);
   else

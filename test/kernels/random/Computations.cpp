@@ -8,7 +8,6 @@
 namespace tilewright::test {
 
 using rt::cat;
-using rt::DType;
 
 Generator::Value Generator::binary(const Value &first) {
   std::string a = first.name, b = partner(first.shape, first.type).name;
@@ -18,7 +17,7 @@ Generator::Value Generator::binary(const Value &first) {
     std::swap(a, b);
   const char *op = first.type == DType::I1
                        ? random.pick({"and", "or", "xor", "xor", "eq"})
-                   : rt::isFloat(first.type)
+                   : tilewright::isFloat(first.type)
                        ? random.pick({"add", "sub", "mul", "div", "min", "max"})
                        : random.pick({"add", "add", "sub", "sub", "mul", "div",
                                       "rem", "cdiv", "min", "max", "shl", "shr",
@@ -34,7 +33,7 @@ void Generator::elementwise() {
   } else if (choice == 1) {
     const char *op =
         v.type == DType::I1 ? "not"
-        : rt::isFloat(v.type)
+        : tilewright::isFloat(v.type)
             ? random.pick({"neg", "abs", "floor", "ceil", "round", "sqrt"})
             : random.pick({"neg", "abs", "not"});
     define(cat(op, " ", v.name), v.shape, v.type);
@@ -44,7 +43,7 @@ void Generator::elementwise() {
     define(cat("select ", random.pick({"eq", "ne", "lt", "le", "gt", "ge"}),
                "(", v.name, ", ", bound, "), ", other, ", ", v.name),
            v.shape, v.type);
-  } else if (choice == 3 && rt::isFloat(v.type)) {
+  } else if (choice == 3 && tilewright::isFloat(v.type)) {
     std::string factor = partner(v.shape, v.type).name;
     std::string term = partner(v.shape, v.type).name;
     define(cat("fma ", v.name, ", ", factor, ", ", term), v.shape, v.type);
@@ -76,7 +75,7 @@ void Generator::combine() {
     // A scan composes affine maps; a reduce finds the greatest pair.
     Value other = partner(v.shape, scans ? v.type : DType::I8);
     std::string first = newName(), second = newName();
-    int64_t least = INT64_MIN >> (64 - 8 * rt::byteSize(v.type));
+    int64_t least = INT64_MIN >> (64 - 8 * tilewright::byteSize(v.type));
     line(cat(first, ", ", second, " = ", verb, "(or(", v.name, ", 1)), ",
              other.name, along, " init(", scans ? "1, 0" : cat(least, ", -128"),
              ") (%a, %i, %b, %j) {"));
@@ -88,11 +87,11 @@ void Generator::combine() {
     scope.push_back({second, shape, other.type});
   } else {
     std::string kind = v.type == DType::I1 ? random.pick({"and", "or", "xor"})
-                       : rt::isFloat(v.type)
+                       : tilewright::isFloat(v.type)
                            ? random.pick({"add", "min", "max"})
                            : random.pick({"add", "add", "add", "mul", "min",
                                           "max", "and", "or", "xor"});
-    if (rt::isFloat(v.type) && kind == "add")
+    if (tilewright::isFloat(v.type) && kind == "add")
       v = cast(cast(v, DType::I8), random.pick({DType::F32, DType::F64}));
     if (!scans && random.oneIn(5)) {
       along.clear();

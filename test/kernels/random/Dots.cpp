@@ -15,11 +15,10 @@
 namespace tilewright::test {
 
 using rt::cat;
-using rt::DType;
 
 Generator::Value Generator::factor(const Shape &shape, DType type,
                                    size_t innerAxis, const std::string &inner) {
-  if (random.oneIn(6)) {
+  if (shape.size() > 2 || random.oneIn(6)) {
     std::string source = cast(partner(shape, anyType()), DType::I8).name;
     return define(cat("let cast(rem(", source, ", 9) - 4 to ", type,
                       ") : ", typeText(shape, type)),
@@ -84,6 +83,15 @@ void Generator::dot() {
     (givenOnLeft ? columns : rows) = random.pick(extents);
   }
   Shape left = {rows, inner}, right = {inner, columns}, shape = {rows, columns};
+  if (!given && random.oneIn(6)) {
+    int64_t count = random.between(1, 4);
+    Extent batch = {cat(count), count};
+    int64_t sides = random.between(1, 3);
+    for (Shape *each :
+         {sides & 1 ? &left : nullptr, sides & 2 ? &right : nullptr, &shape})
+      if (each)
+        each->insert(each->begin(), batch);
+  }
   if (std::max({count(left), count(right), count(shape)}) > limit)
     return;
 

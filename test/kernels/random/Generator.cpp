@@ -11,7 +11,6 @@
 namespace tilewright::test {
 
 using rt::cat;
-using rt::DType;
 
 Suite randomSuite(int64_t seed) {
   return Suite::fromSource(Generator(seed).file(), cat("seed-", seed, ".mlir"));
@@ -175,6 +174,9 @@ void Generator::statement() {
           {{1, 2, 2, 1, 1, 1}, [this] { scatter(); }},
           {{1, 2, 1, 1, 1, 1}, [this] { atomic(); }},
           {{0, 0, 0, 8, 0, 0}, [this] { dot(); }},
+          {{3, 1, 1, 1, 1, 2}, [this] { sort(); }},
+          {{3, 1, 2, 1, 0, 0}, [this] { slice(); }},
+          {{1, 0, 1, 0, 1, 0}, [this] { draw(); }},
           {{2, 9, 1, 2, 3, 3}, storeAny},
           {{1, 9, 0, 1, 2, 2}, [this] { reload(); }},
           {{2, 5, 2, 2, 2, 2}, [this] { depth < 4 ? loop() : elementwise(); }},

@@ -9,7 +9,7 @@
 #ifndef TILEWRIGHT_TEST_KERNELS_RANDOM_GENERATOR_H
 #define TILEWRIGHT_TEST_KERNELS_RANDOM_GENERATOR_H
 
-#include "runtime/DType.h"
+#include "target/DType.h"
 #include "test/kernels/harness/Case.h"
 #include "test/kernels/harness/Random.h"
 
@@ -37,14 +37,14 @@ private:
   struct Value {
     std::string name;
     Shape shape;
-    rt::DType type;
+    DType type;
   };
   enum class Role : uint8_t { In, InOut, Out };
   /// Memory that the op both reads and writes, through one view or two.
   struct Buffer {
     std::string source, target;
     Shape shape;
-    rt::DType type;
+    DType type;
   };
   /// Left to chance, few ops would reach the passes that these aim at.
   enum class Style : uint8_t {
@@ -65,17 +65,17 @@ private:
   void chooseExtents();
   bool hasRows() const { return style >= Style::Row; }
   static int64_t count(const Shape &shape);
-  static std::string typeText(const Shape &shape, rt::DType type);
+  static std::string typeText(const Shape &shape, DType type);
   Shape anyShape();
-  rt::DType anyType();
+  DType anyType();
   std::string newName() { return "%v" + std::to_string(names++); }
   void line(const std::string &text);
-  Value define(const std::string &text, const Shape &shape, rt::DType type);
+  Value define(const std::string &text, const Shape &shape, DType type);
   /// A tile in scope, likely a recent one.
   Value anyTile();
   /// A value of `type` that broadcasts to `shape`.
-  Value partner(const Shape &shape, rt::DType type);
-  Value cast(const Value &value, rt::DType type);
+  Value partner(const Shape &shape, DType type);
+  Value cast(const Value &value, DType type);
   void statement();
   void statements(int64_t count);
   /// Stores the values from number `first` on that nothing uses.
@@ -88,10 +88,10 @@ private:
   // Accesses.cpp
   /// Adds a parameter with about these extents. Written views get a first axis
   /// for the program. A `whole` view holds only small whole numbers.
-  std::string view(Role role, const Shape &shape, rt::DType type,
+  std::string view(Role role, const Shape &shape, DType type,
                    bool whole = false);
   /// One that has this shape, if there is one, or else a new one.
-  Buffer buffer(const Shape &shape, rt::DType type);
+  Buffer buffer(const Shape &shape, DType type);
   /// Offsets for a tile of `rank` in the program's part of a buffer.
   std::string place(size_t rank);
   std::string offset();
@@ -99,7 +99,7 @@ private:
   std::string iota(const Shape &shape, size_t axis);
   /// An expression of indices that broadcasts to `shape`.
   std::string index(const Shape &shape, const Extent &range);
-  Value load(const Shape &shape, rt::DType type);
+  Value load(const Shape &shape, DType type);
   void gather();
   void store(const Value &value);
   void reload();
@@ -114,11 +114,17 @@ private:
   void reshape();
   void rearrange();
 
+  // Orders.cpp
+
+  void sort();
+  void slice();
+  void draw();
+
   // Dots.cpp
   /// An operand. In a loop, `inner` is its offset along `innerAxis`.
-  Value factor(const Shape &shape, rt::DType type, size_t innerAxis,
+  Value factor(const Shape &shape, DType type, size_t innerAxis,
                const std::string &inner);
-  std::string accumulator(const Shape &shape, rt::DType type);
+  std::string accumulator(const Shape &shape, DType type);
   void dot();
 
   Random random;

@@ -37,5 +37,6 @@ tile.op @indices(%x: inout view<D x f32>, %i: i64) grid(1) {
   %2 = gather %x[%i * 4 + %k]            // CHECK: gather %x{{.*}}vector_width = 4 :
   %3 = gather %x[%k * 2]                 // CHECK: gather %x{{.*}}vector_width = 1 :
   store %0, %x[0] where lt(%k, 10)       // CHECK: store {{.*}}vector_width = 2 :
-  atomic add %0, %x[%k]                  // CHECK: atomic {{.*}}vector_width = 1 :
+  atomic add %0, %x[%k]                  // CHECK: atomic {{.*}}vector_width = 4 :
+  atomic exchange %0, %x[%k]             // CHECK: atomic {{.*}}vector_width = 1 :
 }

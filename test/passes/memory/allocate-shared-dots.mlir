@@ -1,14 +1,15 @@
-// DEFINE: %{staged} = --tile-specialize=set=N=8..4096/8,warps=4,stages=4 %{to-dots} --tile-await-dots
-// RUN: %{round-trip} %s %{staged} --tile-allocate-shared | FileCheck %s
+// DEFINE: %{specialize} = --tile-specialize=set=N=8..4096/8,warps=4,stages=4
+// DEFINE: %{staged} = %{to-dots} --tile-await-dots
+// RUN: %{round-trip} %s %{specialize} %{staged} --tile-allocate-shared | FileCheck %s
 
 // Bulk stores give up panels first, and then rings give up slots.
-// RUN: tw-opt %s %{staged} --tile-allocate-shared=limit=90000 \
+// RUN: tw-opt %s %{specialize},shared=90000 %{staged} --tile-allocate-shared \
 // RUN:   | FileCheck %s --check-prefix=TIGHT -DSLOTS=4 -DPANELS=2
-// RUN: tw-opt %s %{staged} --tile-allocate-shared=limit=50000 \
+// RUN: tw-opt %s %{specialize},shared=50000 %{staged} --tile-allocate-shared \
 // RUN:   | FileCheck %s --check-prefix=TIGHT -DSLOTS=2 -DPANELS=1
 
 // A dot that runs on into the next trip needs two slots.
-// RUN: not tw-opt %s %{staged} --tile-allocate-shared=limit=40000 2>&1 | FileCheck %s --check-prefix=LIMIT
+// RUN: not tw-opt %s %{specialize},shared=40000 %{staged} --tile-allocate-shared 2>&1 | FileCheck %s --check-prefix=LIMIT
 
 // CHECK-LABEL: @product
 // CHECK-SAME: shared_bytes = 99328

@@ -1,6 +1,7 @@
-// DEFINE: %{staged} = --tile-inline --tile-specialize=set=warps=4,cluster=1 %{to-layouts} --tile-stage-shared
-// RUN: %{round-trip} %s %{staged} --tile-allocate-shared | FileCheck %s
-// RUN: not tw-opt %s %{staged} --tile-allocate-shared=limit=8192 2>&1 | FileCheck %s --check-prefix=LIMIT
+// DEFINE: %{specialize} = --tile-inline --tile-specialize=set=warps=4,cluster=1
+// DEFINE: %{staged} = %{to-layouts} --tile-stage-shared
+// RUN: %{round-trip} %s %{specialize} %{staged} --tile-allocate-shared | FileCheck %s
+// RUN: not tw-opt %s %{specialize},shared=8192 %{staged} --tile-allocate-shared 2>&1 | FileCheck %s --check-prefix=LIMIT
 
 tile.func @twice_reversed<N>(%x: view<M x f32>, %y: view<M x f32>) {
   %k = iota : tile<N x i64>

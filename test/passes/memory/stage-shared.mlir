@@ -20,14 +20,24 @@ tile.op @take(%x: view<D x f32>, %order: view<D x i64>) -> (%y: view<D x f32>) g
   store %picked, %y[0]
 }
 
-// Only the two bits that pick a warp go through memory.
+// Only the warps' totals go through memory.
 // CHECK-LABEL: @scan
 tile.op @scan(%x: view<D x f32>) -> (%y: view<D x f32>) grid(1) {
-  // CHECK-COUNT-7: = exchange
-  // CHECK-COUNT-2: = stage
+  // CHECK: = stage {{.*}} -> buffer<1 x 4 x 1 x f32
   %v = load %x[0] : tile<512 x f32>
   %s = scan add %v along 0
   store %s, %y[0]
+}
+
+// A take that flips a bit of the position is a shuffle, unless that bit picks a warp.
+// CHECK-LABEL: @butterfly
+tile.op @butterfly(%x: view<D x f32>) -> (%y: view<D x f32>) grid(1) {
+  // CHECK: = exchange {{.*}} flip 8
+  // CHECK: = stage
+  %v = load %x[0] : tile<512 x f32>
+  %near = take %v[iota(512) ^ 8]
+  %far = take %near[iota(512) ^ 256]
+  store %far, %y[0]
 }
 
 // One thread makes the update, and all need its result.

@@ -36,7 +36,7 @@ tile.func @g(%a: f32) -> f32 {
 }
 tile.op @f() grid(1) {
   %v = let 1.0 : tile<4 x 8 x f32>
-  // expected-error @+1 {{only a helper made of elementwise ops can be applied to each element of a tile}}
+  // expected-error @+1 {{only a helper made of elementwise ops, conditions and loops can be applied to each element of a tile}}
   %a = let @g(%v)
 }
 
@@ -58,4 +58,18 @@ tile.func @g(%a: view<B x D x f32>) {
 }
 tile.op @f(%x: view<B x D x f32>) grid(1) {
   call @g(%x)
+}
+
+// -----
+
+tile.func @g(%n: i64) -> i64 {
+  // expected-note @+1 {{the bounds of this loop may differ from element to element}}
+  %sum = for %i = 0 to %n iter(%s = 0) {
+    yield %s + %i
+  }
+  yield %sum
+}
+tile.op @f() grid(1) {
+  // expected-error @+1 {{can be applied to each element of a tile}}
+  %a = @g(iota(8))
 }

@@ -60,14 +60,36 @@ tile.op @wide_accumulator(%x: view<M x N x f16>, %y: inout view<M x N x f64>) gr
   store dot(%a, %a, %acc), %y[0, 0]
 }
 
+// Padding has widened any longer extent.
 // CHECK-LABEL: @too_small
 tile.op @too_small(%x: view<M x N x f16>) -> (%y: view<M x N x f32>) grid(1) {
-  // CHECK: %[[A:.*]] = reshape %{{.*}} : tile<16 x 16 x f16>
   // CHECK: join
-  // CHECK: = dot %[[A]]
+  // CHECK: = dot {{.*}}
   // CHECK: split
-  // CHECK: add {{.*}} : tile<16 x 8 x f32>
-  %a = load %x[0, 0] : tile<16 x 8 x f16>
-  %b = load %x[0, 0] : tile<8 x 8 x f16>
+  // CHECK: store
+  %a = load %x[0, 0] : tile<16 x 16 x f16>
+  %b = load %x[0, 0] : tile<16 x 2 x f16>
   store dot(%a, %b), %y[0, 0]
+}
+
+// CHECK-LABEL: @short
+tile.op @short(%x: view<M x N x f16>) -> (%y: view<M x N x f32>) grid(1) {
+  // CHECK: %[[A:.*]] = load %x[{{.*}}] pad %{{[0-9a-z]+}} : tile<16 x 16 x f16>
+  // CHECK-NOT: join
+  // CHECK: = dot %[[A]]
+  // CHECK: store {{.*}} where
+  %a = load %x[0, 0] : tile<4 x 16 x f16>
+  %b = load %x[0, 0] : tile<16 x 32 x f16>
+  store dot(%a, %b), %y[0, 0]
+}
+
+// CHECK-LABEL: @thin_sums_are_wide
+tile.op @thin_sums_are_wide(%x: view<M x K x f32>) -> (%y: view<M x K x f32>) grid(1) {
+  // CHECK: scf.for {{.*}} -> (!tile.tile<16 x 16 x f64>)
+  // CHECK-COUNT-6: tile.dot
+  %sum = for %k = 0 to K step 16 iter(%acc = 0.0 : tile<16 x 16 x f32>) {
+    %a = load %x[0, %k] : tile<16 x 16 x f32>
+    yield dot(%a, %a, %acc)
+  }
+  store %sum, %y[0, 0]
 }

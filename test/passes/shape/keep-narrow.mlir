@@ -3,16 +3,16 @@
 // RUN: tw-opt %s --tile-specialize=set=T=bf16,D=16384 %{run} | FileCheck %s --check-prefix=AS-IS
 // RUN: tw-opt %s --tile-specialize=set=T=f32,D=32768 %{run} | FileCheck %s --check-prefix=AS-IS
 
-// AS-IS-NOT: select
+// AS-IS-NOT: after
 
 // CHECK-LABEL: @cheap
 tile.op @cheap<T in [bf16, f32]>(%x: view<D x T>) -> (%y: view<D x f32>) grid(1) {
   // CHECK: %[[ROW:.*]] = load {{.*}} tile<32768 x bf16>
   // CHECK: reduce max
-  // CHECK: %[[SECOND:.*]] = mul %[[ROW]], %{{.*}} : tile<32768 x bf16>
+  // CHECK: %[[SECOND:.*]] = after %[[ROW]], %{{.*}} : tile<32768 x bf16>
   // CHECK-NEXT: cast %[[SECOND]]
   // CHECK: reduce add
-  // CHECK: %[[THIRD:.*]] = mul %[[SECOND]], %{{.*}} : tile<32768 x bf16>
+  // CHECK: %[[THIRD:.*]] = after %[[SECOND]], %{{.*}} : tile<32768 x bf16>
   // CHECK-NEXT: %[[WIDE:.*]] = cast %[[THIRD]]
   // CHECK-NEXT: %[[SHIFTED:.*]] = sub %[[WIDE]]
   // CHECK-NEXT: div %[[SHIFTED]]

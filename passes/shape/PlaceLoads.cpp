@@ -1,36 +1,92 @@
-//===- HoistLoads.cpp - Issuing loads before their first use --------------===//
+//===- PlaceLoads.cpp - When each load is issued --------------------------===//
 //
 // A thread stalls at the first use of a loaded value, so a load written after
 // that use costs a second trip to memory. Loads move up to join the loads
 // before them, but not past an op where threads wait for one another, since
 // they would hold their registers through it.
 //
+// A tile that every program reads, such as a norm's weights, comes from the
+// cache, so reading it early gains little. It moves down past such waits if the
+// cost model finds the registers worth it.
+//
 //===----------------------------------------------------------------------===//
 
 #include "passes/Passes.h"
 #include "passes/analysis/Access.h"
-#include "passes/analysis/Footprint.h"
+#include "passes/analysis/CostModel.h"
 
+#include "passes/analysis/Remarks.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 
 namespace tilewright::tile {
 
-#define GEN_PASS_DEF_HOISTLOADSPASS
+#define GEN_PASS_DEF_PLACELOADSPASS
 #include "passes/Passes.h.inc"
+
+/// The large loads that are the same in every program, and what is computed
+/// from them alone.
+static SetVector<Operation *> findShared(KernelOp kernel) {
+  SmallVector<AccessOp> written = collect<AccessOp>(kernel);
+  llvm::erase_if(written, [](AccessOp op) { return !writes(op); });
+  auto mayMove = [&](Operation &op) {
+    if (!isa<LoadOp>(op))
+      return isPure(&op) && !op.getNumRegions() && !isa<ProgramIdOp>(op);
+    return llvm::none_of(written, [&](AccessOp write) {
+      return conflict(write, cast<AccessOp>(op));
+    });
+  };
+
+  DenseSet<Operation *> same;
+  SetVector<Operation *> large;
+  for (Operation &op : *kernel.getBody()) {
+    auto makers = llvm::make_filter_range(
+        llvm::map_range(op.getOperands(),
+                        [](Value value) { return value.getDefiningOp(); }),
+        [](Operation *maker) { return maker != nullptr; });
+    if (!llvm::all_of(makers,
+                      [&](Operation *each) { return same.contains(each); }) ||
+        !mayMove(op))
+      continue;
+    same.insert(&op);
+    if ((isa<LoadOp>(op) &&
+         paddedCount(op.getResult(0).getType(), kernel) >= kLateLoad) ||
+        llvm::any_of(makers,
+                     [&](Operation *each) { return large.contains(each); }))
+      large.insert(&op);
+  }
+  return large;
+}
+
+static void sinkShared(KernelOp kernel) {
+  // The operands of a dot have a pipeline of their own.
+  if (hasDot(kernel))
+    return;
+  SetVector<Operation *> shared = findShared(kernel);
+  if (shared.empty() || !pays(kernel, kLateLoad, [&](const IRMapping &copies) {
+        for (Operation *op : llvm::reverse(shared))
+          sinkToFirstUser(copies.lookup(op));
+      }))
+    return;
+  for (Operation *op : llvm::reverse(shared)) {
+    sinkToFirstUser(op);
+    if (isa<LoadOp>(op))
+      remark(op, "is read where it is first used, to hold fewer registers");
+  }
+}
 
 namespace {
 class Hoister {
 public:
   explicit Hoister(KernelOp kernel)
-      : kernel(kernel), budget(4 * measureFootprint(kernel).elements) {}
+      : kernel(kernel), budget(roomForLoads(measureFootprint(kernel))) {}
 
   void run(Block &block) {
     close();
     for (Operation &op : llvm::make_early_inc_range(block)) {
       auto access = dyn_cast<AccessOp>(op);
-      if (op.getNumRegions() || isa<TakeOp>(op))
+      if (op.getNumRegions() || isa<TakeOp, SortKeysOp>(op))
         close();
       else if (access && writes(access))
         written.push_back(access);
@@ -102,9 +158,10 @@ private:
   SmallVector<AccessOp> written;
 };
 
-struct HoistLoadsPass : KernelPass<impl::HoistLoadsPassBase<HoistLoadsPass>,
+struct PlaceLoadsPass : KernelPass<impl::PlaceLoadsPassBase<PlaceLoadsPass>,
                                    Progress::Specialized> {
   LogicalResult run(KernelOp kernel) override {
+    sinkShared(kernel);
     Hoister hoister(kernel);
     kernel.walk([&](Block *block) { hoister.run(*block); });
     return success();

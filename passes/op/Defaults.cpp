@@ -1,0 +1,207 @@
+//===- Defaults.cpp - The tunables of a call that is not tuned ------------===//
+//
+// The author's defaults come first. They cannot know how a call's tensors lie
+// in memory, nor how large the GPU is, so the compiler adjusts them for that.
+//
+//===----------------------------------------------------------------------===//
+
+#include "dialect/tile/Size.h"
+#include "passes/Passes.h"
+#include "passes/analysis/Access.h"
+#include "passes/analysis/CostModel.h"
+#include "passes/op/Specialize.h"
+
+#include "mlir/Analysis/SliceAnalysis.h"
+
+#include <numeric>
+
+using namespace mlir;
+
+namespace tilewright::tile {
+
+/// For each axis of a view that a read moves along, the extent of the tile's
+/// axis that follows it.
+static SmallVector<std::pair<Attribute, unsigned>> stepsOf(AccessOp read) {
+  SmallVector<std::pair<Attribute, unsigned>> steps;
+  if (std::optional<ArrayRef<int32_t>> axes = blockAxes(read)) {
+    for (auto [extent, axis] : llvm::zip(shapeOf(read.getData()), *axes))
+      steps.emplace_back(extent, axis);
+    return steps;
+  }
+  for (auto [axis, index] : llvm::enumerate(read.getIndices())) {
+    SetVector<Operation *> makers;
+    BackwardSliceOptions options(
+        [](Operation *op) { return !isa<AccessOp>(op); });
+    options.inclusive = options.omitBlockArguments = true;
+    std::ignore = getBackwardSlice(index, &makers, options);
+    for (Operation *iota :
+         llvm::make_filter_range(makers, llvm::IsaPred<IotaOp>))
+      for (Attribute extent : shapeOf(iota->getResult(0)))
+        steps.emplace_back(extent, axis);
+  }
+  return steps;
+}
+
+/// How many elements along `tunable` make a vector, for a read that is
+/// contiguous only along it, as of a transposed matrix's rows.
+static int64_t elementsOfVector(KernelOp kernel, Attribute tunable,
+                                const Specialization &known) {
+  constexpr int64_t vectorBytes = 16;
+  int64_t most = 1;
+  kernel.walk([&](AccessOp read) {
+    if (writes(read))
+      return;
+    auto view = cast<BlockArgument>(read.getView());
+    ViewFactsAttr facts =
+        known.views.lookup(kernel.getParam(view.getArgNumber()).getName());
+    int along = 0, strided = 0;
+    for (auto [extent, axis] : stepsOf(read)) {
+      if (isOne(extent) ||
+          factsOfSize(shapeOf(view)[axis], [&](StringAttr name) {
+            return known.sizes.lookup(name);
+          }).max <= 1)
+        continue;
+      bool isUnit = facts && facts.getAxes()[axis].getUnit();
+      along += isUnit ? (extent == tunable ? 1 : -int(kMaxRank)) : 0;
+      strided += !isUnit;
+    }
+    auto symbol = dyn_cast<SymbolType>(elementOf(view));
+    if (along > 0 && strided)
+      most = std::max(most,
+                      vectorBytes /
+                          byteSize(symbol ? known.types.lookup(symbol.getName())
+                                          : elementOf(view)));
+  });
+  return most;
+}
+
+int64_t choiceAtMost(ChoiceAttr tunable, int64_t most) {
+  SmallVector<int64_t, 4> values = staticShape(tunable.getValues().getValue());
+  llvm::sort(values);
+  auto *above = llvm::upper_bound(values, most);
+  return above == values.begin() ? *above : *std::prev(above);
+}
+
+/// No default tells larger sizes apart.
+static constexpr int64_t kLargeSize = 1 << 24;
+
+static bool isBetweenPowers(RangeAttr range) {
+  return range.getMin() > 1 && range.getMin() < range.getMax() &&
+         range.getMax() < 2 * range.getMin();
+}
+
+static int64_t authorsChoice(KernelOp kernel, ChoiceAttr choice,
+                             const Specialization &known) {
+  if (!choice.getPreferred())
+    return staticShape(choice.getValues().getValue()).front();
+  // One variant serves a range of sizes, between two powers of two. A dot's
+  // tiles must fit at the largest. Other kernels go by the smaller power, since
+  // padding takes room but keeps no memory busy. So they do for a width such as
+  // 768, which has code of its own.
+  bool multiplies = hasDot(kernel);
+  return choiceAtMost(
+      choice, evaluateSize(choice.getPreferred(), [&](StringAttr name) {
+        RangeAttr range = known.sizes.lookup(name);
+        int64_t size = std::min(range.getMax(), kLargeSize);
+        bool isRagged = isBetweenPowers(range) ||
+                        (range.getMin() == size && size % 128 == 0);
+        return isRagged && !multiplies
+                   ? static_cast<int64_t>(llvm::bit_floor<uint64_t>(size))
+                   : size;
+      }));
+}
+
+static int64_t valueOf(ChoiceAttr tunable, const Specialization &known) {
+  return known.sizes.lookup(tunable.getName()).getMin();
+}
+
+/// A tile that is contiguous in memory only along a short tunable grows along
+/// that to a vector. If another can shrink instead, it grows to a cache line.
+static void followMemory(KernelOp kernel, ArrayRef<ChoiceAttr> free,
+                         Specialization &known) {
+  constexpr int64_t vectorsInLine = 8;
+  for (ChoiceAttr tunable : free) {
+    int64_t vector =
+        elementsOfVector(kernel, symbolSize(tunable.getName()), known);
+    int64_t before = valueOf(tunable, known);
+    if (before >= vector)
+      continue;
+    ChoiceAttr longest =
+        *llvm::max_element(free, [&](ChoiceAttr a, ChoiceAttr b) {
+          return valueOf(a, known) < valueOf(b, known);
+        });
+    int64_t area = before * valueOf(longest, known), wanted = vector;
+    while (longest != tunable && wanted < vectorsInLine * vector &&
+           4 * wanted * wanted <= area)
+      wanted *= 2;
+    int64_t after = choiceAtMost(tunable, wanted);
+    if (wanted > vector)
+      known.setConstant(longest.getName(), choiceAtMost(longest, area / after));
+    known.setConstant(tunable.getName(), after);
+  }
+}
+
+/// While the programs would leave half of the GPU idle, the largest tunable
+/// that the grid depends on is halved.
+static void fillGpu(KernelOp kernel, ArrayRef<ChoiceAttr> free,
+                    Specialization &known) {
+  // wgmma takes 64 rows, and narrow tiles load far more than they multiply.
+  constexpr int64_t leastRows = 64, leastColumns = 32;
+  auto programs = [&] {
+    double count = 1;
+    for (Attribute extent : kernel.getGrid())
+      count *= double(evaluateSize(extent, [&](StringAttr name) {
+        RangeAttr range = known.sizes.lookup(name);
+        return std::min(isBetweenPowers(range)
+                            ? std::midpoint(range.getMin(), range.getMax())
+                            : known.typical.lookup_or(name, range.getMax()),
+                        kLargeSize);
+      }));
+    return count;
+  };
+  auto mayHalve = [&](ChoiceAttr tunable) {
+    Attribute size = symbolSize(tunable.getName());
+    int64_t value = valueOf(tunable, known),
+            half = choiceAtMost(tunable, value / 2);
+    bool isRows = llvm::any_of(collect<DotOp>(kernel), [&](DotOp dot) {
+      return shapeOf(dot.getType()).take_back(2).front() == size;
+    });
+    return mentions(kernel.getGrid(), tunable.getName()) && half < value &&
+           half >= (isRows ? leastRows : leastColumns);
+  };
+  while (2 * programs() <= kNominalSms) {
+    ChoiceAttr largest;
+    for (ChoiceAttr tunable : llvm::make_filter_range(free, mayHalve))
+      if (!largest || valueOf(tunable, known) >= valueOf(largest, known))
+        largest = tunable;
+    if (!largest)
+      return;
+    known.setConstant(largest.getName(),
+                      choiceAtMost(largest, valueOf(largest, known) / 2));
+  }
+}
+
+void fillDefaults(KernelOp kernel, Specialization &known) {
+  MLIRContext *context = kernel.getContext();
+  for (StringAttr name : kernel.getBoundSizes())
+    known.sizes.try_emplace(name, RangeAttr::get(context, 0, kMaxSize, 1));
+  SmallVector<ChoiceAttr> free;
+  for (ArrayAttr list : {kernel.getChoices(), kernel.getTunables()}) {
+    for (ChoiceAttr choice : list.getAsRange<ChoiceAttr>()) {
+      if (auto type = dyn_cast<TypeAttr>(choice.getValues()[0])) {
+        known.types.try_emplace(choice.getName(), type.getValue());
+      } else if (!known.sizes.contains(choice.getName())) {
+        known.setConstant(choice.getName(),
+                          authorsChoice(kernel, choice, known));
+        if (choice.getPreferred())
+          free.push_back(choice);
+      }
+    }
+  }
+  if (hasDot(kernel))
+    fillGpu(kernel, free, known);
+  else
+    followMemory(kernel, free, known);
+}
+
+} // namespace tilewright::tile
