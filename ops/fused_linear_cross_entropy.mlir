@@ -1,353 +1,88 @@
 // cross_entropy(x weight^T + bias, target), with the options of that op.
 //
-// The forward turns each tile of logits into a few sums for each row, and then
-// merges those. The backward computes the logits again, a chunk at a time,
-// but for those of the first KEPT classes, if the caller had the forward keep them.
+// A reduced loss takes as many rows at a time as `scratch_limit` has room for logits, and
+// makes their gradients at once: three products. Otherwise, or if that is under 768 rows,
+// the backward computes the logits again, as many classes at a time as fit: four products.
+// If not even a copy of x fits, it does that once for dx and once for dweight: five.
 
-tile.import "cross_entropy.mlir"
-tile.import "matmul.mlir"
-
-!column = !tile.tile<ROWS x 1 x f32>
-
-tile.func @logit_tile<ROWS, C, BK>(%x: view<N x K x U>, %x_rest: view<2 x N x K x U>,
-    %w: view<V x K x U>, %w_rest: view<2 x V x K x U>, %bias: view<V x T>,
-    %row: i64, %column: i64) -> tile<ROWS x C x f32> {
-  %zero  = let 0.0 : tile<ROWS x C x f32>
-  %xw    = call @product<BK>(%zero, %x, %x_rest, %w, %w_rest, %row, %column, 0, K)
-  %shift = load %bias[%column] : tile<C x f32>
-  yield select(present(%bias), %xw + %shift, %xw)
-}
-
-// For R rows from `first` on, and each tile of C classes: what @absorb gives,
-// in that order. `picked` gets z at each row's target.
-tile.op private @logit_sums<U in [bf16, f16], T in [f32, f16, bf16], I in [i64, i32],
-    W in [f32, f16, bf16], CAP in [0, 1], SMOOTH in [0, 1], C in [256, 128],
-    SPLIT in [0, 1]>(%x: view<N x K x U>, %x_rest: optional view<2 x N x K x U>,
-    %w: view<V x K x U>, %w_rest: optional view<2 x V x K x U>, %split: i1 as SPLIT,
-    %bias: optional view<V x T>, %target: view<N x I>,
-    %ce_weight: optional view<V x W>, %softcap: f32, %cap: i1 as CAP,
-    %smooth: i1 as SMOOTH, %classes: i64 as C, %first: i64 as FIRST)
-    -> (%sums: view<2 + 2 * SMOOTH x cdiv(V, C) x R x f32>, %picked: view<R x f32>,
-        %logits: optional view<N x KEPT x T>)
-    tune(ROWS in [64, 128] = 2 * R - 1, BK in [32, 64] = 64 - 32 * SPLIT)
-    grid(cdiv(R, ROWS), cdiv(V, C)) {
-  %at     = let program_id(0) * ROWS
-  %column = let program_id(1) * C
-  %offsets = iota along 0 : tile<ROWS x 1 x i64>
-  %y = gather %target[FIRST + %at + %offsets] : tile<ROWS x 1 x i64>
-  %exact = call @logit_tile<ROWS, C, BK>(%x, %x_rest, %w, %w_rest, %bias, FIRST + %at,
-      %column)
-  // The backward must find the sums of the very logits that it reads.
-  %kept = cast %exact to T
-  store %kept, %logits[FIRST + %at, %column]
-  %keeps = and present(%logits), lt(%column, KEPT)
-  %z, %ws = call @classes<CAP, 0>(select(%keeps, cast(%kept to f32), %exact),
-      %ce_weight, %softcap, %column)
-  %lowest, %zero = call @nothing_absorbed<ROWS>()
-  %sum:4 = call @absorb<SMOOTH>(%z, %ws, %lowest, %zero, %zero, %zero)
-  store %sum#0, %sums[0, program_id(1), %at] along [2, 1]
-  store %sum#1, %sums[1, program_id(1), %at] along [2, 1]
-  store %sum#2, %sums[2, program_id(1), %at] along [2, 1]
-  store %sum#3, %sums[3, program_id(1), %at] along [2, 1]
-  %place = min max(%y - %column, -1), C
-  %columns = iota : tile<1 x C x i64>
-  %zy = reduce add select(eq(%columns, %place), %z, 0.0) along 1
-  scatter %zy, %picked[%at + %offsets] where and(ge(%place, 0), lt(%place, C))
-}
-
-tile.op private @merge_logit_sums<I in [i64, i32], W in [f32, f16, bf16],
-    SMOOTH in [0, 1]>(%sums: view<2 + 2 * SMOOTH x P x R x f32>, %picked: view<R x f32>,
-    %target: view<R x I>, %ce_weight: optional view<V x W>, %classes: i64 as V,
-    %ignore_index: i64, %smoothing: f32, %lse_square_scale: f32, %smooth: i1 as SMOOTH)
-    -> (%loss: optional view<R x f32>, %ce: optional view<R x f32>,
-        %z_loss: optional view<R x f32>, %stats: optional view<R x 3 x f32>)
-    tune(ROWS in [16, 8, 32]) grid(cdiv(R, ROWS)) {
-  %row = let program_id(0) * ROWS
-  %lowest, %zero = call @nothing_absorbed<ROWS>()
-  %max, %sum, %weights, %gaps = for %part = 0 to P step 128
-      iter(%a = %lowest, %b = %zero, %c = %zero, %d = %zero) {
-    %tops = load %sums[0, %part, %row] along [2, 1] pad -3.4028234663852886e38
-        : tile<ROWS x 128 x f32>
-    %exps = load %sums[1, %part, %row] along [2, 1] : tile<ROWS x 128 x f32>
-    %ws   = load %sums[2, %part, %row] along [2, 1] : tile<ROWS x 128 x f32>
-    %gs   = load %sums[3, %part, %row] along [2, 1] : tile<ROWS x 128 x f32>
-    %top  = reduce max %tops along 1
-    %new  = max %a, %top
-    %more_exps = reduce add %exps * exp(%tops - %new) along 1
-    %more_ws   = reduce add %ws along 1
-    %more_gs   = reduce add %gs + @rise(%ws, %tops, %new) along 1
-    yield %new, fma(%b, exp(%a - %new), %more_exps), %c + %more_ws,
-        %d + @rise(%c, %a, %new) + %more_gs
-  }
-  %y, %kept, %wy = call @targets<ROWS>(%target, %ce_weight, %ignore_index, %row)
-  %offsets = iota along 0 : tile<ROWS x 1 x i64>
-  %zy = gather %picked[%row + %offsets] where and(ge(%y, 0), lt(%y, V))
-  call @store_losses<V, SMOOTH>(%loss, %ce, %z_loss, %smoothing,
-      %lse_square_scale, %row, %kept, %wy, %zy, %max, %sum, %weights, %gaps)
-  store %max, %stats[%row, 0]
-  store %sum, %stats[%row, 1]
-  store %weights, %stats[%row, 2]
-}
-
-// Each row's losses, for R rows from `first` on.
-tile.op private @losses_of_rows<U in [bf16, f16], T in [f32, f16, bf16], I in [i64, i32],
-    W in [f32, f16, bf16], SMOOTH in [0, 1], C in [256, 128]>(
-    %x: view<N x K x U>, %x_rest: optional view<2 x N x K x U>,
-    %w: view<V x K x U>, %w_rest: optional view<2 x V x K x U>,
-    %bias: optional view<V x T>, %target: view<N x I>, %ce_weight: optional view<V x W>,
-    %ignore_index: i64, %smoothing: f32, %lse_square_scale: f32, %softcap: f32,
-    %smooth: i1 as SMOOTH, %classes: i64 as C, %first: i64, %rows: i64 as R)
-    -> (%loss: optional view<N x f32>, %ce: optional view<N x f32>,
-        %z_loss: optional view<N x f32>, %stats: optional view<N x 3 x f32>,
-        %logits: optional view<N x KEPT x T>) {
-  %sums   = scratch : view<2 + 2 * SMOOTH x cdiv(V, C) x R x f32>
-  %picked = scratch : view<R x f32>
-  launch @logit_sums(%x, %x_rest, %w, %w_rest, present(%x_rest), %bias, %target,
-      %ce_weight, %softcap, gt(%softcap, 0.0), %smooth, C, %first)
-      -> (%sums, %picked, %logits)
-  %targets = slice %target along 0 from %first size R
-  %losses  = slice %loss along 0 from %first size R
-  %ces     = slice %ce along 0 from %first size R
-  %zs      = slice %z_loss along 0 from %first size R
-  %kept    = slice %stats along 0 from %first size R
-  launch @merge_logit_sums(%sums, %picked, %targets, %ce_weight, V, %ignore_index,
-      %smoothing, %lse_square_scale, %smooth) -> (%losses, %ces, %zs, %kept)
-}
+tile.import "internal/logits.mlir"
 
 // The most rows, in whole tiles, that take at most `limit` at `each` a row.
 tile.func @rows_within(%limit: i64, %each: i64) -> i64 {
   yield max(%limit / max(%each, 1) / 128 * 128, 128)
 }
 
-// The same for all rows, with at most 32 MiB of sums at a time.
-tile.op private @row_losses<T in [f32, f16, bf16], I in [i64, i32], W in [f32, f16, bf16]>(
-    %x: view<N x H x T>, %w: view<V x H x T>, %bias: optional view<V x T>,
-    %target: view<N x I>, %ce_weight: optional view<V x W>, %ignore_index: i64,
-    %smoothing: f32, %lse_square_scale: f32, %softcap: f32, %limit: i64)
-    -> (%loss: optional view<N x f32>, %ce: optional view<N x f32>,
-        %z_loss: optional view<N x f32>, %stats: optional view<N x 3 x f32>,
-        %logits: optional view<N x KEPT x T>) {
-  %smooth  = gt %smoothing, 0.0
-  // Parts and smoothing both take registers.
-  %classes = select or(eq(bits(%x), 32), %smooth), 128, 256
-  %rows    = call @rows_within(min(%limit, 32 * 1048576),
-      select(%smooth, 16, 8) * cdiv(V, %classes) + 4)
-  if eq(bits(%x), 32) {
-    %x_high = scratch : view<N x cdiv(H, 8) * 8 x bf16>
-    %x_rest = scratch : view<2 x N x cdiv(H, 8) * 8 x bf16>
-    %w_high = scratch : view<V x cdiv(H, 8) * 8 x bf16>
-    %w_rest = scratch : view<2 x V x cdiv(H, 8) * 8 x bf16>
-    launch @pack(%x) -> (%x_high, %x_rest)
-    launch @pack(%w) -> (%w_high, %w_rest)
-    for %first = 0 to N step %rows {
-      launch @losses_of_rows(%x_high, %x_rest, %w_high, %w_rest, %bias, %target,
-          %ce_weight, %ignore_index, %smoothing, %lse_square_scale, %softcap, %smooth,
-          128, %first, min(%rows, N - %first))
-          -> (%loss, %ce, %z_loss, %stats, %logits)
-    }
-  } else {
-    for %first = 0 to N step %rows {
-      launch @losses_of_rows(%x, none, %w, none, %bias, %target,
-          %ce_weight, %ignore_index, %smoothing, %lse_square_scale, %softcap, %smooth,
-          %classes, %first, min(%rows, N - %first))
-          -> (%loss, %ce, %z_loss, %stats, %logits)
-    }
-  }
-}
-
 // No tile of logits may be kept in part.
 tile.func @check_kept(%given: i1, %kept: i64, %classes: i64) {
-  %whole = and eq(rem(%kept, 256), 0), and(gt(%kept, 0), lt(%kept, %classes))
-  check or(not(%given), or(eq(%kept, %classes), %whole)),
+  %whole = (%kept % 256 == 0) & (%kept > 0) & (%kept < %classes)
+  check ~%given | (%kept == %classes) | %whole,
       "logits must have all {} classes, or a smaller positive multiple of 256, but has {}",
       %classes, %kept
 }
 
-!losses = !tile.view<N - (N - 1) * min(REDUCTION, 1) x f32>
-
-// `stats` and `scales` are for the backward, as is `logits`, which spares it one
-// product of its three for those classes. `scratch_limit` is in bytes, and leaves
-// out the parts of an f32 x and weight, and a few words for each row.
-tile.op @fused_linear_cross_entropy<T in [f32, f16, bf16], I in [i64, i32],
-    W in [f32, f16, bf16], REDUCTION in [1, 0, 2]>(
-    %x: view<N x H x T>, %weight: view<V x H x T>, %target: view<N x I>,
-    %bias: optional view<V x T>, %ce_weight: optional view<V x W>,
-    %ignore_index: i64 = -100, %reduction: i64 as REDUCTION = 1,
-    %label_smoothing: f32 = 0.0, %lse_square_scale: f32 = 0.0, %softcap: f32 = 0.0,
-    %scratch_limit: i64 = 1073741824)
-    -> (%loss: !losses, %z_loss: optional !losses, %stats: optional view<N x 3 x f32>,
-        %scales: optional view<2 x f32>, %logits: optional view<N x KEPT x T>) {
-  call @check_options(%label_smoothing, %softcap)
-  call @check_kept(present(%logits), KEPT, V)
-  if eq(REDUCTION, 0) {
-    launch @row_losses(%x, %weight, %bias, %target, %ce_weight, %ignore_index,
-        %label_smoothing, %lse_square_scale, %softcap, %scratch_limit)
-        -> (%loss, none, %z_loss, %stats, %logits)
-  } else {
-    %ces = scratch : view<N x f32>
-    %zs  = scratch : view<N x f32>
-    launch @row_losses(%x, %weight, %bias, %target, %ce_weight, %ignore_index,
-        %label_smoothing, %lse_square_scale, %softcap, %scratch_limit)
-        -> (none, %ces, %zs, %stats, %logits)
-    launch @cross_entropy_reduce(%target, %ce_weight, V, %ignore_index, %lse_square_scale,
-        eq(REDUCTION, 1), %ces, %zs) -> (%loss, %z_loss, %scales)
+// The gradients for S classes from `start` on, in chunks of R rows and Q classes.
+tile.op private @loss_sweep<T in [f32, f16, bf16], W in [f32, f16, bf16]>(
+    %x: view<N x H x T>, %w: view<S x H x T>, %bias: optional view<V x T>,
+    %ce_weight: optional view<V x W>, %softcap: f32, %smooth: i1, %labels: view<N x 1 x i64>,
+    %slopes: view<N x 4 x f32>, %start: i64, %rows: i64 as R, %classes: i64 as Q)
+    -> (%dx: optional view<N x H x T>, %dw: optional view<S x H x T>,
+        %db: optional view<S x T>) {
+  %dx_low  = scratch where (bits(%x) == 16) & present(%dx) & (Q < S) : view<R x H x i8>
+  %dw_low  = scratch where (bits(%x) == 16) & present(%dw) & (R < N) : view<S x H x i8>
+  %db_sums = scratch : view<S x f32>
+  %copy    = scratch : view<R x H x T>
+  %room    = scratch : view<R x min(Q, cdiv(S, 8) * 8) x T>
+  for %first = 0 to max(N, 1) step max(R, 1) {
+    %ys    = slice %labels along 0 from %first size R
+    %clean = slice %copy along 0 from 0 size N - %first
+    %lines = slice %room along 0 from 0 size N - %first
+    launch @logit_kept_rows(slice %x along 0 from %first size R, %ys) -> (%clean)
+    for %from = 0 to max(S, 1) step Q {
+      %dlogits = slice %lines along 1 from 0 size S - %from
+      launch @logit_slopes_again(%clean, slice %w along 0 from %from size Q, %bias,
+          %ce_weight, %softcap, %softcap > 0.0, %smooth, %start + %from, %ys,
+          slice %slopes along 0 from %first size R) -> (%dlogits)
+      launch @linear_backward(%dlogits, %clean, %w, %from, Q, %first > 0,
+          slice %dx_low along 0 from 0 size N - %first, %dw_low, %db_sums)
+          -> (slice %dx along 0 from %first size R, %dw, %db)
+    }
   }
 }
 
-// The gradient of the logits of x and w, whose first row is FIRST of all N, and
-// whose first class is FROM of all V.
-tile.op private @logit_gradients<U in [bf16, f16], T in [f32, f16, bf16], I in [i64, i32],
-    W in [f32, f16, bf16], CAP in [0, 1], SMOOTH in [0, 1], SPLIT in [0, 1]>(
-    %x: view<R x K x U>, %x_rest: optional view<2 x R x K x U>,
-    %w: view<Q x K x U>, %w_rest: optional view<2 x Q x K x U>, %split: i1 as SPLIT,
-    %bias: optional view<Q x T>, %target: view<N x I>, %ce_weight: optional view<V x W>,
-    %classes: i64 as V, %ignore_index: i64, %smoothing: f32, %lse_square_scale: f32,
-    %softcap: f32, %cap: i1 as CAP, %smooth: i1 as SMOOTH, %stats: view<N x 3 x f32>,
-    %scales: optional view<2 x f32>, %dloss: optional view<M x f32>,
-    %dz_loss: optional view<M x f32>, %first: i64 as FIRST, %from: i64 as FROM)
-    -> (%dlogits: view<R x Q x T>)
-    tune(ROWS in [64, 128] = 2 * R - 1,
-         C in [128, 256] = 256 - 128 * min(SPLIT + CAP + SMOOTH, 1),
-         BK in [32, 64] = 64 - 32 * SPLIT)
-    grid(cdiv(R, ROWS), cdiv(Q, C)) {
-  %at     = let program_id(0) * ROWS
-  %column = let program_id(1) * C
-  %exact  = call @logit_tile<ROWS, C, BK>(%x, %x_rest, %w, %w_rest, %bias, %at, %column)
-  %z, %ws = call @classes<CAP, 1>(%exact, %ce_weight, %softcap, FROM + %column)
-  %dx = call @gradient_from_stats<CAP, SMOOTH>(%z, %ws, %target, %ce_weight,
-      %ignore_index, %smoothing, %lse_square_scale, %softcap, %stats, %scales, %dloss,
-      %dz_loss, FIRST + %at, FROM + %column)
-  store %dx, %dlogits[%at, %column]
-}
-
-// As @linear does with `sums`, for the sum of each column.
-tile.op private @column_sums<T in [f32, f16, bf16]>(%x: view<R x Q x T>,
-    %sums: inout optional view<Q x f32>, %adds: i1) -> (%y: view<Q x T>)
-    grid(cdiv(Q, 64)) {
-  %column = let program_id(0) * 64
-  %parts = for %row = 0 to R step 64 iter(%sum = 0.0 : tile<64 x 64 x f32>) {
-    %more = load %x[%row, %column] : tile<64 x 64 x f32>
-    yield %sum + %more
-  }
-  %row_of_sums = reduce add %parts along 0
-  %fresh   = reshape %row_of_sums : tile<64 x f32>
-  %earlier = load %sums[%column] where %adds : tile<64 x f32>
-  store %fresh + %earlier, %y[%column]
-  store %fresh + %earlier, %sums[%column]
-}
-
-// Each gradient that is given, added to its f32 sums if it has any.
-tile.op private @linear_gradients<T in [f32, f16, bf16]>(%dlogits: view<R x Q x T>,
-    %x: view<R x H x T>, %w: view<Q x H x T>, %dx_sums: inout optional view<R x H x f32>,
-    %dw_sums: inout optional view<Q x H x f32>, %db_sums: inout optional view<Q x f32>,
-    %adds: i1)
-    -> (%dx: optional view<R x H x T>, %dw: optional view<Q x H x T>,
-        %db: optional view<Q x T>) {
-  if present(%dx) {
-    %w_columns = permute %w [1, 0]
-    launch @linear(%dlogits, %w_columns, %dx_sums, %adds, true) -> (%dx)
-  }
-  if present(%dw) {
-    %by_class  = permute %dlogits [1, 0]
-    %x_columns = permute %x [1, 0]
-    launch @linear(%by_class, %x_columns, %dw_sums, %adds, true) -> (%dw)
-  }
-  if present(%db) {
-    launch @column_sums(%dlogits, %db_sums, %adds) -> (%db)
-  }
-}
-
-// The same from the logits of R rows and Q classes, which are computed again.
-// `dlogits` is room for their gradients.
-tile.op private @chunk_gradients<T in [f32, f16, bf16], I in [i64, i32],
-    W in [f32, f16, bf16]>(%x: view<N x H x T>, %w: view<V x H x T>,
-    %bias: optional view<V x T>, %target: view<N x I>, %ce_weight: optional view<V x W>,
-    %ignore_index: i64, %smoothing: f32, %lse_square_scale: f32, %softcap: f32,
-    %stats: view<N x 3 x f32>, %scales: optional view<2 x f32>,
-    %dloss: optional view<M x f32>, %dz_loss: optional view<M x f32>,
-    %first: i64, %from: i64, %dlogits: inout view<R x Q x T>,
-    %dx_sums: inout optional view<R x H x f32>, %dw_sums: inout optional view<Q x H x f32>,
-    %db_sums: inout optional view<Q x f32>, %adds: i1)
+// With room for the copy of x and a running sum and, for f32, the parts of each operand.
+tile.op private @loss_gradients<T in [f32, f16, bf16], W in [f32, f16, bf16]>(
+    %x: view<N x H x T>, %w: view<V x H x T>, %bias: optional view<V x T>,
+    %ce_weight: optional view<V x W>, %softcap: f32, %smooth: i1, %labels: view<N x 1 x i64>,
+    %slopes: view<N x 4 x f32>, %limit: i64)
     -> (%dx: optional view<N x H x T>, %dw: optional view<V x H x T>,
         %db: optional view<V x T>) {
-  %xs      = slice %x along 0 from %first size R
-  %dxs     = slice %dx along 0 from %first size R
-  %ws      = slice %w along 0 from %from size Q
-  %dws     = slice %dw along 0 from %from size Q
-  %biases  = slice %bias along 0 from %from size Q
-  %dbs     = slice %db along 0 from %from size Q
-  %cap     = gt %softcap, 0.0
-  %smooth  = gt %smoothing, 0.0
-  if eq(bits(%x), 32) {
-    %x_high = scratch : view<R x cdiv(H, 8) * 8 x bf16>
-    %x_rest = scratch : view<2 x R x cdiv(H, 8) * 8 x bf16>
-    %w_high = scratch : view<Q x cdiv(H, 8) * 8 x bf16>
-    %w_rest = scratch : view<2 x Q x cdiv(H, 8) * 8 x bf16>
-    launch @pack(%xs) -> (%x_high, %x_rest)
-    launch @pack(%ws) -> (%w_high, %w_rest)
-    launch @logit_gradients(%x_high, %x_rest, %w_high, %w_rest, true, %biases, %target,
-        %ce_weight, V, %ignore_index, %smoothing, %lse_square_scale, %softcap, %cap,
-        %smooth, %stats, %scales, %dloss, %dz_loss, %first, %from) -> (%dlogits)
+  scratch_limit %limit
+  %parts = select(bits(%x) == 32, 6, 0)
+  %logit = bits(%x) / 8 + %parts
+  %line  = H * max(%logit, 3)
+  %half  = @rows_within(%limit / 2, max(%line, 2048))
+  %rows  = select(%limit - N * %line >= 2048 * (N * %logit + H * %parts), N, min(N, %half))
+  %each  = @rows_within(%limit - %rows * %line, %rows * %logit + H * %parts)
+  if %rows == N {
+    launch @loss_sweep(%x, %w, %bias, %ce_weight, %softcap, %smooth, %labels, %slopes, 0,
+        N, min(%each, V + 8)) -> (%dx, %dw, %db)
   } else {
-    launch @logit_gradients(%xs, none, %ws, none, false, %biases, %target,
-        %ce_weight, V, %ignore_index, %smoothing, %lse_square_scale, %softcap, %cap,
-        %smooth, %stats, %scales, %dloss, %dz_loss, %first, %from) -> (%dlogits)
-  }
-  launch @linear_gradients(%dlogits, %xs, %ws, %dx_sums, %dw_sums, %db_sums, %adds)
-      -> (%dxs, %dws, %dbs)
-}
-
-// The scratch for one logit's gradient. An f32 has its three parts too.
-tile.func @logit_bytes(%bits: i64) -> i64 {
-  yield select(eq(%bits, 32), 10, 2)
-}
-
-// For R rows, over all classes, Q at a time. Only if those are all the rows may dw
-// and db be given.
-tile.op private @sweep_classes<T in [f32, f16, bf16], I in [i64, i32],
-    W in [f32, f16, bf16]>(%x: view<N x H x T>, %w: view<V x H x T>,
-    %bias: optional view<V x T>, %target: view<N x I>, %ce_weight: optional view<V x W>,
-    %ignore_index: i64, %smoothing: f32, %lse_square_scale: f32, %softcap: f32,
-    %stats: view<N x 3 x f32>, %scales: optional view<2 x f32>,
-    %dloss: optional view<M x f32>, %dz_loss: optional view<M x f32>,
-    %first: i64, %rows: i64 as R, %classes: i64 as Q)
-    -> (%dx: optional view<N x H x T>, %dw: optional view<V x H x T>,
-        %db: optional view<V x T>) {
-  %sums = scratch : view<R x H x f32>
-  %room = scratch : view<R x min(Q, cdiv(V, 8) * 8) x T>
-  for %from = 0 to max(V, 1) step Q {
-    %dlogits = slice %room along 1 from 0 size V - %from
-    launch @chunk_gradients(%x, %w, %bias, %target, %ce_weight, %ignore_index, %smoothing,
-        %lse_square_scale, %softcap, %stats, %scales, %dloss, %dz_loss, %first, %from,
-        %dlogits, %sums, none, none, gt(%from, 0)) -> (%dx, %dw, %db)
+    if present(%dx) {
+      launch @loss_sweep(%x, %w, %bias, %ce_weight, %softcap, %smooth, %labels, %slopes, 0,
+          %rows, %each) -> (%dx)
+    }
+    for %from = 0 to select(present(%dw) | present(%db), V, 0) step %half {
+      launch @loss_sweep(%x, slice %w along 0 from %from size %half, %bias, %ce_weight,
+          %softcap, %smooth, %labels, %slopes, %from, %rows, %each)
+          -> (none, slice %dw along 0 from %from size %half,
+              slice %db along 0 from %from size %half)
+    }
   }
 }
 
-// For Q classes, over all rows, R at a time.
-tile.op private @sweep_rows<T in [f32, f16, bf16], I in [i64, i32],
-    W in [f32, f16, bf16]>(%x: view<N x H x T>, %w: view<V x H x T>,
-    %bias: optional view<V x T>, %target: view<N x I>, %ce_weight: optional view<V x W>,
-    %ignore_index: i64, %smoothing: f32, %lse_square_scale: f32, %softcap: f32,
-    %stats: view<N x 3 x f32>, %scales: optional view<2 x f32>,
-    %dloss: optional view<M x f32>, %dz_loss: optional view<M x f32>,
-    %from: i64, %classes: i64 as Q, %rows: i64 as R)
-    -> (%dw: optional view<V x H x T>, %db: optional view<V x T>) {
-  %dw_sums = scratch : view<Q x H x f32>
-  %db_sums = scratch : view<Q x f32>
-  %aligned = scratch : view<min(R, N) x cdiv(Q, 8) * 8 x T>
-  %room    = slice %aligned along 1 from 0 size Q
-  for %first = 0 to N step R {
-    %dlogits = slice %room along 0 from 0 size N - %first
-    launch @chunk_gradients(%x, %w, %bias, %target, %ce_weight, %ignore_index, %smoothing,
-        %lse_square_scale, %softcap, %stats, %scales, %dloss, %dz_loss, %first, %from,
-        %dlogits, none, %dw_sums, %db_sums, gt(%first, 0)) -> (none, %dw, %db)
-  }
-}
-
-// `scales` is given only if the loss was reduced. `logits` is what the forward
-// kept, if anything, and is used up: any other classes pass through it, beside f32
-// sums of dx. A gradient of the loss that is left out is zero, and one of the
-// inputs that is left out is not computed.
+// `scales` is given only if the loss was reduced. A gradient of the loss that is left
+// out is zero, and one of the inputs that is left out is not computed. `logits` is not
+// used, since rounded logits do not agree with `stats`.
 tile.op @fused_linear_cross_entropy_backward<T in [f32, f16, bf16], I in [i64, i32],
     W in [f32, f16, bf16]>(
     %x: view<N x H x T>, %weight: view<V x H x T>, %target: view<N x I>,
@@ -359,57 +94,183 @@ tile.op @fused_linear_cross_entropy_backward<T in [f32, f16, bf16], I in [i64, i
     -> (%dx: optional view<N x H x T>, %dweight: optional view<V x H x T>,
         %dbias: optional view<V x T>) {
   call @check_options(%label_smoothing, %softcap)
-  check or(eq(M, select(present(%scales), 1, N)), not(or(present(%dloss), present(%dz_loss)))),
+  check (M == select(present(%scales), 1, N)) | ~(present(%dloss) | present(%dz_loss)),
       "the loss has {} elements, but its gradient has {}", select(present(%scales), 1, N), M
   call @check_kept(present(%logits), KEPT, V)
-  if present(%logits) {
-    launch @cross_entropy_chunks_backward(%logits, %target, %ce_weight, V, %ignore_index,
-        %label_smoothing, %lse_square_scale, %softcap, gt(%softcap, 0.0),
-        gt(%label_smoothing, 0.0), %stats, %scales, %dloss, %dz_loss) -> (%logits)
-    if eq(KEPT, V) {
-      launch @linear_gradients(%logits, %x, %weight, none, none, none, false)
-          -> (%dx, %dweight, %dbias)
-    } else {
-      %sums = scratch : view<N x H x f32>
-      %ws   = slice %weight along 0 from 0 size KEPT
-      %dws  = slice %dweight along 0 from 0 size KEPT
-      %dbs  = slice %dbias along 0 from 0 size KEPT
-      launch @linear_gradients(%logits, %x, %ws, %sums, none, none, false)
-          -> (%dx, %dws, %dbs)
-      for %from = KEPT to V step KEPT {
-        %dlogits = slice %logits along 1 from 0 size V - %from
-        launch @chunk_gradients(%x, %weight, %bias, %target, %ce_weight, %ignore_index,
-            %label_smoothing, %lse_square_scale, %softcap, %stats, %scales, %dloss,
-            %dz_loss, 0, %from, %dlogits, %sums, none, none, true)
-            -> (%dx, %dweight, %dbias)
-      }
+  %labels = scratch : view<N x 1 x i64>
+  %slopes = scratch : view<N x 4 x f32>
+  launch @logit_row_slopes(%target, %ce_weight, V, %ignore_index, %label_smoothing,
+      %lse_square_scale, %stats, %scales, %dloss, %dz_loss, 0.0) -> (%labels, %slopes)
+  launch @loss_gradients(%x, %weight, %bias, %ce_weight, %softcap, %label_smoothing > 0.0,
+      %labels, %slopes, %scratch_limit) -> (%dx, %dweight, %dbias)
+}
+
+// The losses of R rows, with `each` classes in one launch. `below` is room for the
+// rows' logits, and gets their gradient. Without it, there is none.
+tile.op private @loss_of_rows<T in [f32, f16, bf16], I in [i64, i32], W in [f32, f16, bf16],
+    SMOOTH in [0, 1], C in [256, 128]>(%x: view<R x H x T>, %w: view<V x H x T>,
+    %bias: optional view<V x T>, %target: view<R x I>, %ce_weight: optional view<V x W>,
+    %ignore_index: i64, %smoothing: f32, %lse_square_scale: f32, %softcap: f32,
+    %smooth: i1 as SMOOTH, %width: i64 as C, %each: i64, %scales: optional view<2 x f32>)
+    -> (%loss: optional view<R x f32>, %ce: optional view<R x f32>,
+        %z_loss: optional view<R x f32>, %stats: optional view<R x 3 x f32>,
+        %predicted: optional view<R x i64>, %logits: optional view<R x KEPT x T>,
+        %labels: optional view<R x 1 x i64>, %slopes: optional view<R x 4 x f32>,
+        %below: optional view<R x V x T>) {
+  %sums   = scratch : view<2 + 2 * SMOOTH x cdiv(V, C) x R x f32>
+  %picked = scratch : view<R x f32>
+  %best   = scratch where present(%predicted) : view<cdiv(V, C) x R x i64>
+  for %from = 0 to V step %each {
+    launch @logit_tile_sums(%x, slice %w along 0 from %from size %each, %bias, %target,
+        %ce_weight, V, %softcap, %softcap > 0.0, %smooth, C, %from)
+        -> (%sums, %picked, %best, %logits, %below)
+  }
+  launch @merge_logit_sums(%sums, %picked, %target, %ce_weight, V, %ignore_index,
+      %smoothing, %lse_square_scale, %smooth) -> (%loss, %ce, %z_loss, %stats)
+  if present(%predicted) {
+    launch @logit_predictions(%sums, %best, %target, %ignore_index) -> (%predicted)
+  }
+  if present(%slopes) {
+    launch @logit_row_slopes(%target, %ce_weight, V, %ignore_index, %smoothing,
+        %lse_square_scale, %stats, %scales, absent = 1.0) -> (%labels, %slopes)
+  }
+  if present(%below) {
+    launch @logit_slopes_from_kept(%below, %sums, %picked, %ce_weight, %softcap,
+        %softcap > 0.0, %smooth, C, %labels, %slopes) -> ()
+  }
+}
+
+// The losses of all rows, R at a time. If it `keeps` their logits, the gradients too.
+tile.op private @loss_loop<T in [f32, f16, bf16], I in [i64, i32], W in [f32, f16, bf16],
+    KEEPS in [0, 1], C in [256, 128]>(
+    %x: view<N x H x T>, %w: view<V x H x T>, %bias: optional view<V x T>,
+    %target: view<N x I>, %ce_weight: optional view<V x W>, %ignore_index: i64,
+    %smoothing: f32, %lse_square_scale: f32, %softcap: f32, %scales: optional view<2 x f32>,
+    %keeps: i1 as KEEPS, %rows: i64 as R, %width: i64 as C, %each: i64)
+    -> (%loss: optional view<N x f32>, %ce: optional view<N x f32>,
+        %z_loss: optional view<N x f32>, %stats: optional view<N x 3 x f32>,
+        %predicted: optional view<N x i64>, %logits: optional view<N x KEPT x T>,
+        %labels: optional view<N x 1 x i64>, %slopes: optional view<N x 4 x f32>,
+        %dx: optional view<N x H x T>, %dw: optional view<V x H x T>,
+        %db: optional view<V x T>) {
+  %room    = scratch where %keeps : view<R x cdiv(V, 8) * 8 x T>
+  %dw_low  = scratch where %keeps & (bits(%x) == 16) & present(%dw) & (R < N) : view<V x H x i8>
+  %db_sums = scratch where %keeps : view<V x f32>
+  // Until its turn comes, dx has room for the copy of x.
+  %copy    = scratch where %keeps & ((bits(%x) == 32) | ~present(%dx)) : view<R x H x T>
+  for %first = 0 to max(N, 1) step max(R, 1) {
+    %xs    = slice %x along 0 from %first size R
+    %ys    = slice %labels along 0 from %first size R
+    %dxs   = slice %dx along 0 from %first size R
+    %clean = slice %copy along 0 from 0 size N - %first
+    %dlogits = slice (slice %room along 0 from 0 size N - %first) along 1 from 0 size V
+    launch @loss_of_rows(%xs, %w, %bias, slice %target along 0 from %first size R,
+        %ce_weight, %ignore_index, %smoothing, %lse_square_scale, %softcap,
+        %smoothing > 0.0, %width, %each, %scales)
+        -> (slice %loss along 0 from %first size R, slice %ce along 0 from %first size R,
+            slice %z_loss along 0 from %first size R, slice %stats along 0 from %first size R,
+            slice %predicted along 0 from %first size R,
+            slice %logits along 0 from %first size R, %ys,
+            slice %slopes along 0 from %first size R, %dlogits)
+    if present(%copy) {
+      launch @logit_kept_rows(%xs, %ys) -> (%clean)
+      launch @linear_backward(%dlogits, %clean, %w, 0, %each, %first > 0, none, %dw_low,
+          %db_sums) -> (%dxs, %dw, %db)
     }
+    if %keeps & ~present(%copy) {
+      launch @logit_kept_rows(%xs, %ys) -> (%dxs)
+      launch @linear_backward(%dlogits, %dxs, %w, 0, %each, %first > 0, none, %dw_low,
+          %db_sums) -> (%dxs, %dw, %db)
+    }
+  }
+}
+
+!losses = view<N - (N - 1) * min(REDUCTION, 1) x f32>
+
+// The loss with its gradients, which need a reduced loss, `stats` and `scales`.
+// `predicted` gets each row's likeliest class, or -1 if the row is ignored.
+tile.op @fused_linear_cross_entropy_with_grad<T in [f32, f16, bf16], I in [i64, i32],
+    W in [f32, f16, bf16], REDUCTION in [1, 0, 2]>(
+    %x: view<N x H x T>, %weight: view<V x H x T>, %target: view<N x I>,
+    %bias: optional view<V x T>, %ce_weight: optional view<V x W>,
+    %ignore_index: i64 = -100, %reduction: i64 as REDUCTION = 1,
+    %label_smoothing: f32 = 0.0, %lse_square_scale: f32 = 0.0, %softcap: f32 = 0.0,
+    %scratch_limit: i64 = 1073741824)
+    -> (%loss: !losses, %z_loss: optional !losses, %stats: optional view<N x 3 x f32>,
+        %scales: optional view<2 x f32>, %logits: optional view<N x KEPT x T>,
+        %predicted: optional view<N x i64>, %dx: optional view<N x H x T>,
+        %dweight: optional view<V x H x T>, %dbias: optional view<V x T>) {
+  call @check_options(%label_smoothing, %softcap)
+  call @check_kept(present(%logits), KEPT, V)
+  %wanted = present(%dx) | present(%dweight) | present(%dbias)
+  check ~%wanted | ((REDUCTION != 0) & present(%stats) & present(%scales)),
+      "gradients need a reduced loss, and room for stats and scales"
+  %ces    = scratch where REDUCTION != 0 : view<N x f32>
+  %zs     = scratch where REDUCTION != 0 : view<N x f32>
+  %labels = scratch where %wanted : view<N x 1 x i64>
+  %slopes = scratch where %wanted : view<N x 4 x f32>
+  if %wanted {
+    launch @cross_entropy_reduce(%target, %ce_weight, V, %ignore_index, %lse_square_scale,
+        REDUCTION == 1) -> (scales = %scales)
+  }
+  scratch_limit %scratch_limit
+  // The parts of f32 operands get half of the limit. They and smoothing take registers.
+  %wide  = bits(%x) == 32
+  %width = select(%wide | (%label_smoothing > 0.0), 128, 256)
+  %room  = select(%wide, %scratch_limit / 2, %scratch_limit)
+  // The bytes for a row's sums, and for those with its logits and its copy of x.
+  %sums  = (select(%label_smoothing > 0.0, 16, 8) + select(present(%predicted), 8, 0))
+      * cdiv(V, %width) + 4
+  %line  = %sums + (V + 8 + select(%wide | ~present(%dx), H, 0)) * bits(%x) / 8
+  // Over several chunks, a 16-bit dweight takes one more byte for each element.
+  %whole = N * %line + 4 * V <= %room
+  %spare = %room - 4 * V - select(%whole | %wide | ~present(%dweight), 0, V * H)
+  %keeps = %wanted & (%spare >= min(N, 768) * %line)
+  %most  = select(%keeps, select(%whole, N, @rows_within(%spare, %line)),
+      @rows_within(min(%room, 32 << 20), max(%sums, select(%wide, 6 * H / 8, 0))))
+  // Chunks are made even, and those of f32 take `each` classes at a time.
+  %rows  = min(N, cdiv(cdiv(N, cdiv(N, %most)), 128) * 128)
+  %each  = select(%wide,
+      @rows_within(%room - 6 * %rows * H, 6 * (H + select(%keeps, %rows, 0))), V + 1)
+  if REDUCTION == 0 {
+    launch @loss_loop(%x, %weight, %bias, %target, %ce_weight, %ignore_index,
+        %label_smoothing, %lse_square_scale, %softcap, none, false, %rows, %width, %each)
+        -> (%loss, none, %z_loss, %stats, %predicted, %logits)
   } else {
-    // One sweep will do if the f32 sums of dx take half of the limit, or leave room
-    // for 2048 classes: with fewer, rewriting them costs more than a second sweep.
-    %each    = call @logit_bytes(bits(%x))
-    %lines   = call @rows_within(%scratch_limit / 2, max(4 * H + 4, 2048))
-    %classes = call @rows_within(%scratch_limit - 4 * N * H, N * %each)
-    if or(le(N, %lines), ge(%classes, 2048)) {
-      launch @sweep_classes(%x, %weight, %bias, %target, %ce_weight, %ignore_index,
-          %label_smoothing, %lse_square_scale, %softcap, %stats, %scales, %dloss,
-          %dz_loss, 0, N, min(%classes, V + 8)) -> (%dx, %dweight, %dbias)
-    } else {
-      for %first = 0 to select(present(%dx), N, 0) step %lines {
-        %r = min %lines, N - %first
-        launch @sweep_classes(%x, %weight, %bias, %target, %ce_weight, %ignore_index,
-            %label_smoothing, %lse_square_scale, %softcap, %stats, %scales, %dloss,
-            %dz_loss, %first, %r, @rows_within(%scratch_limit - 4 * %r * H, %r * %each))
-            -> (%dx, none, none)
-      }
-      for %from = 0 to select(or(present(%dweight), present(%dbias)), V, 0) step %lines {
-        %q = min %lines, V - %from
-        launch @sweep_rows(%x, %weight, %bias, %target, %ce_weight, %ignore_index,
-            %label_smoothing, %lse_square_scale, %softcap, %stats, %scales, %dloss,
-            %dz_loss, %from, %q,
-            @rows_within(%scratch_limit - 4 * %q * (H + 1), (%q + 7) * %each))
-            -> (%dweight, %dbias)
-      }
-    }
+    launch @loss_loop(%x, %weight, %bias, %target, %ce_weight, %ignore_index,
+        %label_smoothing, %lse_square_scale, %softcap, %scales, %keeps, %rows, %width, %each)
+        -> (none, %ces, %zs, %stats, %predicted, %logits, %labels, %slopes, %dx, %dweight,
+            %dbias)
+    launch @cross_entropy_reduce(%target, %ce_weight, V, %ignore_index, %lse_square_scale,
+        REDUCTION == 1, %ces, %zs) -> (%loss, %z_loss, %scales)
+  }
+  if %wanted & ~%keeps {
+    launch @loss_gradients(%x, %weight, %bias, %ce_weight, %softcap, %label_smoothing > 0.0,
+        %labels, %slopes, %scratch_limit) -> (%dx, %dweight, %dbias)
+  }
+}
+
+// `stats` and `scales` are for the backward. `logits` gets those of the first KEPT
+// classes, rounded. `scratch_limit` is in bytes, and leaves out a few words for each row.
+tile.op @fused_linear_cross_entropy<T in [f32, f16, bf16], I in [i64, i32],
+    W in [f32, f16, bf16], REDUCTION in [1, 0, 2]>(
+    %x: view<N x H x T>, %weight: view<V x H x T>, %target: view<N x I>,
+    %bias: optional view<V x T>, %ce_weight: optional view<V x W>,
+    %ignore_index: i64 = -100, %reduction: i64 as REDUCTION = 1,
+    %label_smoothing: f32 = 0.0, %lse_square_scale: f32 = 0.0, %softcap: f32 = 0.0,
+    %scratch_limit: i64 = 1073741824)
+    -> (%loss: !losses, %z_loss: optional !losses, %stats: optional view<N x 3 x f32>,
+        %scales: optional view<2 x f32>, %logits: optional view<N x KEPT x T>) {
+  launch @fused_linear_cross_entropy_with_grad(%x, %weight, %target, %bias, %ce_weight,
+      %ignore_index, REDUCTION, %label_smoothing, %lse_square_scale, %softcap, %scratch_limit)
+      -> (%loss, %z_loss, %stats, %scales, %logits)
+}
+
+// Multiplies such a gradient by that of the loss. In place, a factor of 1 costs no traffic.
+tile.op @fused_linear_cross_entropy_rescale<T in [f32, f16, bf16]>(%x: view<...N x T>,
+    %by: f32, %in_place: i1 = false) -> (%y: view<...N x T> reuses %x) grid(cdiv(N, 65536)) {
+  %start = program_id(0) * 65536
+  for %at = %start to select(%in_place & (%by == 1.0), 0, min(%start + 65536, N)) step 8192 {
+    store %by * load %x[%at] : tile<8192 x f32>, %y[%at]
   }
 }

@@ -1,206 +1,46 @@
-// c = a b
-//
-// `dot` would split f32 tiles by itself, but again in every program that reads
-// them. Here each f32 operand is split once, into a `high` part and the `rest`.
+// c = a b, for each matrix of a batch
 
-// Three bf16 values that sum to x, as for an f32 `dot`. The first is cut, so that
-// the second has its sign too, and is zero only if x is. An infinity or NaN goes
-// last, behind a one of its sign, so that it never meets a part that is zero.
-tile.func @bf16_parts(%x: f32) -> (bf16, bf16, bf16) {
-  %finite = lt abs(%x), inf
-  %least  = select eq(%x, 0.0), 0.0, 9.183549615799121e-41
-  %size   = select %finite, max(abs(%x), %least), 1.0
-  %bits   = bitcast select(lt(%x, 0.0), -%size, %size) to i32
-  %high   = bitcast and(%bits, -65536) to f32
-  %rest   = sub %x, %high
-  %middle = cast select(%finite, %rest, 0.0) to bf16
-  yield cast(%high to bf16), %middle, cast(%rest - cast(%middle to f32) to bf16)
-}
-
-// Stores a tile whole or, if `rest` is given, in parts.
-tile.func @store_operand(%v: tile<ROWS x COLUMNS x X>, %high: view<R x W x U>,
-    %rest: view<2 x R x W x U>, %row: i64, %column: i64) {
-  if present(%rest) {
-    %part:3 = call @bf16_parts(cast(%v to f32))
-    store %part#0, %high[%row, %column]
-    store %part#1, %rest[0, %row, %column]
-    store %part#2, %rest[1, %row, %column]
-  } else {
-    store %v, %high[%row, %column]
+tile.op private @matmul_tiles<T in [f32, f16, bf16]>(%a: view<...B x M x K x T>,
+    %b: view<...B x K x N x T>) -> (%c: view<...B x M x N x T>)
+    tune(BM in [16, 32, 64, 128, 256] = min(2 * M - 1, 128),
+         BN in [32, 64, 128, 256] = 2 * N - 1, BK in [32, 64, 128] = 64)
+    grid(cdiv(M, BM), cdiv(N, BN), B) {
+  %m   = program_id(0) * BM
+  %n   = program_id(1) * BN
+  %sum = for %k = 0 to K step BK iter(%acc = 0.0 : tile<BM x BN x f32>) {
+    %x = load %a[program_id(2), %m, %k] : tile<BM x BK x T>
+    %y = load %b[program_id(2), %k, %n] : tile<BK x BN x T>
+    yield dot(%x, %y, %acc)
   }
+  store %sum, %c[program_id(2), %m, %n]
 }
 
-// Copies x to rows that the caller has rounded up to whole vectors.
-tile.op private @pack<T in [f32, f16, bf16], U in [bf16, f16, f32]>(
-    %x: view<R x C x T>)
-    -> (%high: view<R x W x U>, %rest: optional view<2 x R x W x U>)
-    tune(ROWS in [16, 32, 64] = 32) grid(cdiv(W, 64) * cdiv(R, ROWS)) {
-  %row    = let program_id(0) / cdiv(W, 64) * ROWS
-  %column = let rem(program_id(0), cdiv(W, 64)) * 64
-  %v = load %x[%row, %column] : tile<ROWS x 64 x T>
-  call @store_operand(%v, %high, %rest, %row, %column)
-}
-
-// The high, middle and low parts of a tile; the last two are zero with no `rest`.
-tile.func @load_parts<ROWS, BK>(%high: view<R x K x U>, %rest: view<2 x R x K x U>,
-    %row: i64, %k: i64)
-    -> (tile<ROWS x BK x U>, tile<ROWS x BK x U>, tile<ROWS x BK x U>) {
-  %0 = load %high[%row, %k] : tile<ROWS x BK x U>
-  %1 = load %rest[0, %row, %k] : tile<ROWS x BK x U>
-  %2 = load %rest[1, %row, %k] : tile<ROWS x BK x U>
-  yield %0, %1, %2
-}
-
-// a b^T from the parts of each. Tensor cores round their sums toward zero, so the
-// largest product comes last. The first have the whole's sign, so an overflow
-// has it too.
-tile.func @product_of_parts(%a0: tile<BM x BK x bf16>, %a1: tile<BM x BK x bf16>,
-    %a2: tile<BM x BK x bf16>, %b0: tile<BK x BN x bf16>, %b1: tile<BK x BN x bf16>,
-    %b2: tile<BK x BN x bf16>) -> tile<BM x BN x f32> {
-  %middle = dot %a1, %b1, dot(%a0, %b1, dot(%a1, %b0))
-  yield dot(%a0, %b0, dot(%a0, %b2, dot(%a2, %b0, %middle)))
-}
-
-// acc + a b^T, where b is rows n on and columns k on of a view.
-tile.func @add_product(%acc: tile<BM x BN x S>, %a0: tile<BM x BK x U>,
-    %a1: tile<BM x BK x U>, %a2: tile<BM x BK x U>, %b: view<N x K x U>,
-    %b_rest: view<2 x N x K x U>, %n: i64, %k: i64) -> tile<BM x BN x S> {
-  %rows:3 = call @load_parts<BN, BK>(%b, %b_rest, %n, %k)
-  %b0 = permute %rows#0 [1, 0]
-  %b1 = permute %rows#1 [1, 0]
-  %b2 = permute %rows#2 [1, 0]
-  %sum = if present(%b_rest) {
-    %ab = call @product_of_parts(cast(%a0 to bf16), cast(%a1 to bf16), cast(%a2 to bf16),
-        cast(%b0 to bf16), cast(%b1 to bf16), cast(%b2 to bf16))
-    yield %acc + cast(%ab to S)
-  } else {
-    %plain = dot tf32 %a0, %b0, %acc
-    yield %plain
+tile.op private @matmul_tf32_tiles(%a: view<...B x M x K x f32>,
+    %b: view<...B x K x N x f32>) -> (%c: view<...B x M x N x f32>)
+    tune(BM in [64, 128, 256] = min(2 * M - 1, 128),
+         BN in [32, 64, 128, 256] = 2 * N - 1, BK in [32, 64] = 32)
+    grid(cdiv(M, BM), cdiv(N, BN), B) {
+  %m   = program_id(0) * BM
+  %n   = program_id(1) * BN
+  %sum = for %k = 0 to K step BK iter(%acc = 0.0 : tile<BM x BN x f32>) {
+    %x = load %a[program_id(2), %m, %k] : tile<BM x BK x f32>
+    %y = load %b[program_id(2), %k, %n] : tile<BK x BN x f32>
+    yield dot tf32(%x, %y, %acc)
   }
-  yield %sum
-}
-
-tile.func @add_products<BK>(%acc: tile<BM x BN x S>,
-    %a: view<M x K x U>, %a_rest: view<2 x M x K x U>,
-    %b: view<N x K x U>, %b_rest: view<2 x N x K x U>,
-    %m: i64, %n: i64, %first: i64, %end: i64) -> tile<BM x BN x S> {
-  %total = for %k = %first to %end step BK iter(%sum = %acc) {
-    %as:3 = call @load_parts<BM, BK>(%a, %a_rest, %m, %k)
-    yield @add_product(%sum, %as#0, %as#1, %as#2, %b, %b_rest, %n, %k)
-  }
-  yield %total
-}
-
-// acc plus the tile of a b^T at (m, n), over the columns from `first` to `end`.
-// Other libraries sum a thin f32 product as a tree, which a running f32 sum is
-// less accurate than; so a tile that has the registers sums in f64.
-tile.func @product<BK>(%acc: tile<BM x BN x S>,
-    %a: view<M x K x U>, %a_rest: view<2 x M x K x U>,
-    %b: view<N x K x U>, %b_rest: view<2 x N x K x U>,
-    %m: i64, %n: i64, %first: i64, %end: i64) -> tile<BM x BN x S> {
-  %total = if and(present(%b_rest), le(BM * BN, 8192)) {
-    yield cast(@add_products<BK>(cast(%acc to f64), %a, %a_rest, %b, %b_rest, %m, %n,
-        %first, %end) to S)
-  } else {
-    yield @add_products<BK>(%acc, %a, %a_rest, %b, %b_rest, %m, %n, %first, %end)
-  }
-  yield %total
-}
-
-// The columns that each of S programs takes out of K: whole tiles of any depth.
-tile.func @span<K, S>() -> i64 {
-  yield cdiv(K, 128 * S) * 128
-}
-
-// c = a b^T, plus `sums` if it `adds`; `sums` then gets the same in f32.
-// With S above 1, `shares` gets the S terms of a b^T instead.
-tile.op private @product_tiles<U in [bf16, f16, f32], O in [f32, f16, bf16],
-    SPLIT in [0, 1]>(
-    %a: view<M x K x U>, %a_rest: optional view<2 x M x K x U>,
-    %b: view<N x K x U>, %b_rest: optional view<2 x N x K x U>,
-    %split: i1 as SPLIT, %count: i64 as S,
-    %sums: inout optional view<M x N x f32>, %adds: i1)
-    -> (%c: optional view<M x N x O>, %shares: optional view<S x M x N x f32>)
-    tune(BM in [64, 128, 256] = min(min(2 * M - 1, 128), M * N * S / 8192),
-         BN in [32, 64, 128, 256]
-           = min(min(2 * N - 1, 256 - 128 * SPLIT),
-                 max(cdiv(M, BM) * N * S / 128, 64 - 32 * SPLIT)),
-         BK in [32, 64, 128] = 64)
-    grid(cdiv(M, BM), cdiv(N, BN), S) {
-  %m     = let program_id(0) * BM
-  %n     = let program_id(1) * BN
-  %first = let program_id(2) * @span<K, S>()
-  %start = load %sums[%m, %n] where %adds : tile<BM x BN x f32>
-  %total = call @product<BK>(%start, %a, %a_rest, %b, %b_rest, %m, %n, %first,
-      min(%first + @span<K, S>(), K))
-  store %total, %shares[program_id(2), %m, %n]
-  store %total, %c[%m, %n]
-  store %total, %sums[%m, %n]
-}
-
-tile.op private @add_shares<O in [f32, f16, bf16]>(%shares: view<S x M x N x f32>)
-    -> (%c: view<M x N x O>) grid(cdiv(N, 32), cdiv(M, 4)) {
-  %m = let program_id(1) * 4
-  %n = let program_id(0) * 32
-  %sums = for %s = 0 to S step 8 iter(%sum = 0.0 : tile<8 x 4 x 32 x f64>) {
-    %more = load %shares[%s, %m, %n] : tile<8 x 4 x 32 x f64>
-    yield %sum + %more
-  }
-  %total = reduce add %sums along 0
-  %flat  = reshape %total : tile<4 x 32 x f64>
-  store %flat, %c[%m, %n]
-}
-
-// A deep product with too few tiles to fill the GPU is shared out along K,
-// for up to 8 MiB of scratch, unless it is to be `frugal`.
-tile.op private @multiply<U in [bf16, f16, f32], O in [f32, f16, bf16]>(
-    %a: view<M x K x U>, %a_rest: optional view<2 x M x K x U>,
-    %b: view<N x K x U>, %b_rest: optional view<2 x N x K x U>,
-    %sums: inout optional view<M x N x f32>, %adds: i1, %frugal: i1)
-    -> (%c: view<M x N x O>) {
-  if and(not(or(%frugal, present(%sums))),
-      ge(min(128 / (cdiv(M, 128) * cdiv(N, 128)), K / 512), 4)) {
-    %shares = scratch
-        : view<min(128 / (cdiv(M, 128) * cdiv(N, 128)), K / 512) x M x N x f32>
-    launch @product_tiles(%a, %a_rest, %b, %b_rest, present(%a_rest), dim(%shares, 0),
-        none, false) -> (none, %shares)
-    launch @add_shares(%shares) -> (%c)
-  } else {
-    launch @product_tiles(%a, %a_rest, %b, %b_rest, present(%a_rest), 1, %sums,
-        %adds) -> (%c, none)
-  }
-}
-
-// The same for operands that are not yet split.
-tile.op private @linear<T in [f32, f16, bf16]>(%a: view<M x K x T>, %b: view<N x K x T>,
-    %sums: inout optional view<M x N x f32>, %adds: i1 = false, %frugal: i1 = false)
-    -> (%c: view<M x N x T>) {
-  if eq(bits(%a), 32) {
-    %a_high = scratch : view<M x cdiv(K, 8) * 8 x bf16>
-    %a_rest = scratch : view<2 x M x cdiv(K, 8) * 8 x bf16>
-    %b_high = scratch : view<N x cdiv(K, 8) * 8 x bf16>
-    %b_rest = scratch : view<2 x N x cdiv(K, 8) * 8 x bf16>
-    launch @pack(%a) -> (%a_high, %a_rest)
-    launch @pack(%b) -> (%b_high, %b_rest)
-    launch @multiply(%a_high, %a_rest, %b_high, %b_rest, %sums, %adds, %frugal) -> (%c)
-  } else {
-    launch @multiply(%a, none, %b, none, %sums, %adds, %frugal) -> (%c)
-  }
+  store %sum, %c[program_id(2), %m, %n]
 }
 
 // With `tf32`, the low 13 bits of each f32 element are ignored.
+tile.op @batched_matmul<T in [f32, f16, bf16]>(%a: view<...B x M x K x T>,
+    %b: view<...B x K x N x T>, %tf32: i1 = false) -> (%c: view<...B x M x N x T>) {
+  if %tf32 & (bits(%a) == 32) {
+    launch @matmul_tf32_tiles(%a, %b) -> (%c)
+  } else {
+    launch @matmul_tiles(%a, %b) -> (%c)
+  }
+}
+
 tile.op @matmul<T in [f32, f16, bf16]>(%a: view<M x K x T>, %b: view<K x N x T>,
     %tf32: i1 = false) -> (%c: view<M x N x T>) {
-  %columns = permute %b [1, 0]
-  // The copy engine needs aligned rows, and TF32 needs them to run along K.
-  %ragged = and ne(rem(K, 8) + rem(N, 8), 0), ge(min(M, N), 256)
-  if select(eq(bits(%a), 32), %tf32, %ragged) {
-    %a_rows = scratch : view<M x cdiv(K, 8) * 8 x T>
-    %b_rows = scratch : view<N x cdiv(K, 8) * 8 x T>
-    launch @pack(%a) -> (%a_rows, none)
-    launch @pack(%columns) -> (%b_rows, none)
-    launch @multiply(%a_rows, none, %b_rows, none, none, false, false) -> (%c)
-  } else {
-    launch @linear(%a, %columns, none, none, none) -> (%c)
-  }
+  launch @batched_matmul(%a, %b, %tf32) -> (%c)
 }

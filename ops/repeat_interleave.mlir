@@ -11,13 +11,11 @@ tile.op @repeat_interleave<E in [i32, i8, i16, i64]>(
            = min(4096 / min(INNER, 512), 2 * N * R),
          SLABS in [1, 4, 16, 64, 256, 1024] = 4096 / (SPAN * min(INNER, 512)))
     grid(cdiv(INNER, 512) * cdiv(N * R, SPAN), cdiv(OUTER, SLABS)) {
-  %i  = let rem(program_id(0), cdiv(INNER, 512)) * 512
-  %j  = let program_id(0) / cdiv(INNER, 512) * SPAN
-  %o  = let program_id(1) * SLABS
-  %is = iota : tile<min(INNER, 512) x i64>
-  %js = iota along 0 : tile<SPAN x 1 x i64>
-  %os = iota along 0 : tile<SLABS x 1 x 1 x i64>
-  %v  = gather %x[%o + %os, (%j + %js) / R, %i + %is]
+  %i = program_id(0) % cdiv(INNER, 512) * 512
+  %j = program_id(0) / cdiv(INNER, 512) * SPAN
+  %o = program_id(1) * SLABS
+  %v = gather %x[%o:, (%j + iota(SPAN)[:, None]) / R, %i:]
+      : tile<SLABS x SPAN x min(INNER, 512) x E>
   store %v, %y[%o, %j, %i]
 }
 
@@ -29,16 +27,15 @@ tile.op @repeat_interleave_backward<F in [f32, f16, bf16, f64]>(
            = min(1024 / min(INNER, 512), 2 * N),
          SLABS in [1, 4, 16, 64, 256] = 1024 / (SPAN * min(INNER, 512)))
     grid(cdiv(INNER, 512), cdiv(N, SPAN), cdiv(OUTER, SLABS)) {
-  %i  = let program_id(0) * 512
-  %n  = let program_id(1) * SPAN
-  %o  = let program_id(2) * SLABS
-  %is = iota : tile<min(INNER, 512) x i64>
-  %ns = iota along 0 : tile<SPAN x 1 x i64>
-  %os = iota along 0 : tile<SLABS x 1 x 1 x i64>
-  %total = for %r = 0 to R
-      iter(%sum = 0.0 : tile<SLABS x SPAN x min(INNER, 512) x f64>) {
-    %g = gather %dy[%o + %os, (%n + %ns) * R + %r, %i + %is]
-    yield %sum + cast(%g to f64)
+  WIDTH  = min(INNER, 512)
+  %i     = program_id(0) * 512
+  %n     = program_id(1) * SPAN
+  %o     = program_id(2) * SLABS
+  %is    = %i + iota(WIDTH)
+  %ns    = %n + iota(SPAN)[:, None]
+  %os    = %o + iota(SLABS)[:, None, None]
+  %total = for %r = 0 to R iter(%sum = 0.0 : tile<SLABS x SPAN x WIDTH x f64>) {
+    yield %sum + cast(gather %dy[%os, %ns * R + %r, %is] to f64)
   }
   store %total, %dx[%o, %n, %i]
 }

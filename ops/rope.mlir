@@ -3,27 +3,23 @@
 //   y[a] = x[a] * cos[a] - x[b] * sin[a]
 //   y[b] = x[b] * cos[b] + x[a] * sin[b]
 // Without tables, pair i turns by position * base^(-2i / D). With `transpose`,
-// the op is its own backward.
+// the op is its own backward. rope_general.mlir takes more shapes of table.
 
 // A program takes P pairs of each head, starting at pair %pair. They lie in one
 // run of 2P elements, or in two runs of P.
 tile.func @unzip<P>(%run: tile<H x 2 * P x f32>)
     -> (tile<H x P x f32>, tile<H x P x f32>) {
-  %pairs = reshape %run : tile<H x P x 2 x f32>
-  %a, %b = split %pairs
+  %a, %b = split reshape %run : tile<H x P x 2 x f32>
   yield %a, %b
 }
 
 tile.func @table_pairs<P, ADJACENT>(%table: view<L x D x U>, %position: i64,
     %pair: i64) -> (tile<1 x P x f32>, tile<1 x P x f32>) {
-  %a, %b = if eq(ADJACENT, 1) {
-    %run = load %table[%position, 2 * %pair] : tile<1 x 2 * P x f32>
-    %even, %odd = call @unzip<P>(%run)
-    yield %even, %odd
+  %a, %b = if ADJACENT == 1 {
+    yield @unzip<P>(load %table[%position, 2 * %pair] : tile<1 x 2 * P x f32>)
   } else {
-    %low  = load %table[%position, %pair] : tile<1 x P x f32>
-    %high = load %table[%position, D / 2 + %pair] : tile<1 x P x f32>
-    yield %low, %high
+    yield load %table[%position, %pair] : tile<1 x P x f32>,
+        load %table[%position, D / 2 + %pair] : tile<1 x P x f32>
   }
   yield %a, %b
 }
@@ -33,26 +29,67 @@ tile.func @rotate<H, ADJACENT>(
     %batch: i64, %token: i64, %head: i64, %pair: i64,
     %cos_a: tile<1 x P x f32>, %cos_b: tile<1 x P x f32>,
     %sin_a: tile<1 x P x f32>, %sin_b: tile<1 x P x f32>) {
-  %a, %b = if eq(ADJACENT, 1) {
-    %run = load %x[%batch, %token, %head, 2 * %pair] : tile<H x 2 * P x f32>
-    %even, %odd = call @unzip<P>(%run)
-    yield %even, %odd
+  %a, %b = if ADJACENT == 1 {
+    yield @unzip<P>(load %x[%batch, %token, %head, 2 * %pair] : tile<H x 2 * P x f32>)
   } else {
-    %low  = load %x[%batch, %token, %head, %pair] : tile<H x P x f32>
-    %high = load %x[%batch, %token, %head, D / 2 + %pair] : tile<H x P x f32>
-    yield %low, %high
+    yield load %x[%batch, %token, %head, %pair] : tile<H x P x f32>,
+        load %x[%batch, %token, %head, D / 2 + %pair] : tile<H x P x f32>
   }
-  %ya = fma %a, %cos_a, %b * -%sin_a
-  %yb = fma %b, %cos_b, %a * %sin_b
-  if eq(ADJACENT, 1) {
+  %ya = fma(%a, %cos_a, %b * -%sin_a)
+  %yb = fma(%b, %cos_b, %a * %sin_b)
+  if ADJACENT == 1 {
     %pairs = join %ya, %yb
     %run   = reshape %pairs : tile<H x 2 * P x f32>
     store %run, %y[%batch, %token, %head, 2 * %pair]
   } else {
-    %pairs = iota : tile<P x i64>
-    store %ya, %y[%batch, %token, %head, %pair] where lt(%pair + %pairs, D / 2)
+    store %ya, %y[%batch, %token, %head, %pair] where %pair + iota(P) < D / 2
     store %yb, %y[%batch, %token, %head, D / 2 + %pair]
   }
+}
+
+// One program's work. Batch entry b uses `length` rows of the tables, from row
+// b * `step`. If `position_ids` has one row, all entries share it.
+tile.func @rotate_token<HEADS, ADJACENT>(%q: view<B x S x HQ x D x T>,
+    %k: view<B x S x HK x D x T>, %v: view<B x S x HV x D x T>,
+    %sin: view<L x D x U>, %cos: view<L x D x W>, %position_ids: view<BP x S x I>,
+    %length: i64, %step: i64, %transpose: i1, %base: f64,
+    %q_out: view<B x S x HQ x D x T>, %k_out: view<B x S x HK x D x T>,
+    %v_out: view<B x S x HV x D x T>) {
+  GROUPS = cdiv(max(HQ, max(HK, HV)), HEADS)
+  PAIRS  = min(D / 2, 128)
+  %token = program_id(0) / GROUPS
+  %head  = program_id(0) % GROUPS * HEADS
+  %batch = program_id(1)
+  %pair  = program_id(2) * 128
+
+  %given    = load %position_ids[min(%batch, BP - 1), %token] : i64
+  %position = select(present(%position_ids), %given, %token)
+  %cos_a, %cos_b, %sin_a, %sin_b = if present(%sin) {
+    if present(%position_ids) {
+      check (%position >= 0) & (%position < %length),
+          "position_ids holds a position that is outside the sin and cos tables"
+    }
+    %row = %batch * %step + %position
+    yield @table_pairs<PAIRS, ADJACENT>(%cos, %row, %pair),
+        @table_pairs<PAIRS, ADJACENT>(%sin, %row, %pair)
+  } else {
+    // Whole turns are dropped in f64, so that far positions keep their angle.
+    %speed = exp2(cast(%pair + iota(PAIRS)[None] to f64) * (log2(%base) * (-2.0 / D)))
+    %turns = %speed * (cast(%position to f64) * 0.15915494309189535)
+    %angle = cast(2.0 * (%turns - round(%turns)) to f32)
+    %c = cospi(%angle)
+    %s = sinpi(%angle)
+    yield %c, %c, %s, %s
+  }
+  %turn_a = select(%transpose, -%sin_b, %sin_a)
+  %turn_b = select(%transpose, -%sin_a, %sin_b)
+
+  call @rotate<min(HQ, HEADS), ADJACENT>(%q, %q_out, %batch, %token, %head,
+      %pair, %cos_a, %cos_b, %turn_a, %turn_b)
+  call @rotate<min(HK, HEADS), ADJACENT>(%k, %k_out, %batch, %token, %head,
+      %pair, %cos_a, %cos_b, %turn_a, %turn_b)
+  call @rotate<min(HV, HEADS), ADJACENT>(%v, %v_out, %batch, %token, %head,
+      %pair, %cos_a, %cos_b, %turn_a, %turn_b)
 }
 
 tile.op private @rope_tokens<T in [f32, f16, bf16], U in [f32, f16, bf16, f64],
@@ -67,41 +104,8 @@ tile.op private @rope_tokens<T in [f32, f16, bf16], U in [f32, f16, bf16, f64],
         %v_out: optional view<B x S x HV x D x T>)
     tune(HEADS in [8, 16, 32, 64] = 4096 / min(D, 256))
     grid(S * cdiv(max(HQ, max(HK, HV)), HEADS), B, cdiv(D, 256)) {
-  %groups = size cdiv(max(HQ, max(HK, HV)), HEADS)
-  %token  = let program_id(0) / %groups
-  %head   = let rem(program_id(0), %groups) * HEADS
-  %batch  = program_id 1
-  %pair   = let program_id(2) * 128
-
-  %given    = load %position_ids[%batch, %token] : i64
-  %position = select present(%position_ids), %given, %token
-  %cos_a, %cos_b, %sin_a, %sin_b = if present(%sin) {
-    if present(%position_ids) {
-      check and(ge(%position, 0), lt(%position, L)),
-          "position_ids holds a position that is outside the sin and cos tables"
-    }
-    %ca, %cb = call @table_pairs<min(D / 2, 128), ADJACENT>(%cos, %position, %pair)
-    %sa, %sb = call @table_pairs<min(D / 2, 128), ADJACENT>(%sin, %position, %pair)
-    yield %ca, %cb, %sa, %sb
-  } else {
-    // Whole turns are dropped in f64, so that far positions keep their angle.
-    %pairs = iota : tile<1 x min(D / 2, 128) x i64>
-    %speed = exp2(cast(%pair + %pairs to f64) * (log2(%base) * (-2.0 / D)))
-    %turns = let %speed * (cast(%position to f64) * 0.15915494309189535)
-    %angle = cast 2.0 * (%turns - round(%turns)) to f32
-    %c = cospi %angle
-    %s = sinpi %angle
-    yield %c, %c, %s, %s
-  }
-  %turn_a = select %transpose, -%sin_b, %sin_a
-  %turn_b = select %transpose, -%sin_a, %sin_b
-
-  call @rotate<min(HQ, HEADS), ADJACENT>(%q, %q_out, %batch, %token, %head,
-      %pair, %cos_a, %cos_b, %turn_a, %turn_b)
-  call @rotate<min(HK, HEADS), ADJACENT>(%k, %k_out, %batch, %token, %head,
-      %pair, %cos_a, %cos_b, %turn_a, %turn_b)
-  call @rotate<min(HV, HEADS), ADJACENT>(%v, %v_out, %batch, %token, %head,
-      %pair, %cos_a, %cos_b, %turn_a, %turn_b)
+  call @rotate_token<HEADS, ADJACENT>(%q, %k, %v, %sin, %cos, %position_ids,
+      L, 0, %transpose, %base, %q_out, %k_out, %v_out)
 }
 
 tile.op @rope<T in [f32, f16, bf16], U in [f32, f16, bf16, f64], I in [i64, i32]>(
@@ -113,14 +117,14 @@ tile.op @rope<T in [f32, f16, bf16], U in [f32, f16, bf16, f64], I in [i64, i32]
     -> (%q_out: view<B x S x HQ x D x T>,
         %k_out: optional view<B x S x HK x D x T>,
         %v_out: optional view<B x S x HV x D x T>) {
-  check eq(rem(D, 2), 0), "the last axis of q must be even, but is {}", D
-  check eq(present(%sin), present(%cos)), "give both sin and cos, or neither"
-  check and(eq(present(%k), present(%k_out)), eq(present(%v), present(%v_out))),
+  check D % 2 == 0, "the last axis of q must be even, but is {}", D
+  check present(%sin) == present(%cos), "give both sin and cos, or neither"
+  check (present(%k) == present(%k_out)) & (present(%v) == present(%v_out)),
       "k and v each go with their output: give both, or neither"
   if present(%sin) {
-    check ge(L, S), "sin and cos must have at least {} rows, but have {}", S, L
+    check L >= S, "sin and cos must have at least {} rows, but have {}", S, L
   } else {
-    check gt(%base, 0.0), "the base must be positive, but is {}", %base
+    check %base > 0.0, "the base must be positive, but is {}", %base
   }
   launch @rope_tokens(%q, %k, %v, %sin, %cos, %position_ids, %adjacent,
       %transpose, %base) -> (%q_out, %k_out, %v_out)

@@ -1,0 +1,84 @@
+// What the library's linear layers share. Nothing here is for other op files.
+
+tile.import "matmul.mlir"
+
+// acc plus the tile of a b at (m, n).
+tile.func @linear_tile<BK>(%acc: tile<BM x BN x f32>, %a: view<M x K x T>,
+    %b: view<K x N x T>, %m: i64, %n: i64) -> tile<BM x BN x f32> {
+  %total = for %k = 0 to K step BK iter(%sum = %acc) {
+    yield dot(load %a[%m, %k] : tile<BM x BK x T>, load %b[%k, %n] : tile<BK x BN x T>, %sum)
+  }
+  yield %total
+}
+
+// c = a b, or c += a b if it `adds`. A 16-bit c would be rounded at each call, so
+// `low` keeps 8 more bits of it: what was left over, in units of abs(c) / 32512.
+tile.op private @linear_add_tiles<T in [f32, f16, bf16]>(%a: view<M x K x T>,
+    %b: view<K x N x T>, %adds: i1, %low: inout optional view<M x N x i8>,
+    %c: inout view<M x N x T>)
+    tune(BM in [64, 128] = 2 * M - 1, BN in [64, 128, 256] = 2 * N - 1,
+         BK in [32, 64] = 64)
+    grid(cdiv(M, BM), cdiv(N, BN)) {
+  %m = program_id(0) * BM
+  %n = program_id(1) * BN
+  %zero    = 0.0 : tile<BM x BN x f32>
+  %product = @linear_tile<BK>(%zero, %a, %b, %m, %n)
+  // Below 2^-17, what an f16 leaves over shrinks no more.
+  %floor = select(cast(cast(1e-10 to T) to f32) == 0.0, 7.62939453125e-06, 1e-30)
+  %high  = load %c[%m, %n] where %adds : tile<BM x BN x f32>
+  %units = load %low[%m, %n] where %adds : tile<BM x BN x f32>
+  %rest  = %units * (min(max(abs(%high), %floor), 3e38) * (1.0 / 32512.0))
+  %total = %product + select(present(%low), %high + %rest, %high)
+  %round = cast(cast(%total to T) to f32)
+  store %round, %c[%m, %n]
+  store round(fast_div(%total - %round, max(abs(%round), %floor) * (1.0 / 32512.0))),
+      %low[%m, %n]
+}
+
+tile.op private @linear_add<T in [f32, f16, bf16]>(%a: view<M x K x T>, %b: view<K x N x T>,
+    %adds: i1, %low: inout optional view<M x N x i8>) -> (%c: optional view<M x N x T>) {
+  if present(%c) {
+    if %adds | present(%low) {
+      launch @linear_add_tiles(%a, %b, %adds, %low, %c) -> ()
+    } else {
+      launch @matmul_tiles(%a, %b) -> (%c)
+    }
+  }
+}
+
+// y = the sum of each column, plus `sums` if it `adds`. `sums` gets the same in f32.
+tile.op private @linear_column_sums<T in [f32, f16, bf16]>(%x: view<R x Q x T>, %adds: i1,
+    %sums: inout view<Q x f32>) -> (%y: view<Q x T>) grid(cdiv(Q, 64)) {
+  %column = program_id(0) * 64
+  %parts = for %row = 0 to R step 64 iter(%sum = 0.0 : tile<64 x 64 x f32>) {
+    yield %sum + load %x[%row, %column] : tile<64 x 64 x f32>
+  }
+  %total = reduce add(%parts along 0)[0] + load %sums[%column] where %adds : tile<64 x f32>
+  store %total, %y[%column]
+  store %total, %sums[%column]
+}
+
+// The gradients of y = x w^T + b that are given, for Q of its outputs from `from` on,
+// and `each` at a time. Earlier outputs have begun dx, and dw and db are begun if it
+// `adds`. dx may be x itself if all of Q are taken at once.
+tile.op private @linear_backward<T in [f32, f16, bf16]>(%dy: view<R x Q x T>,
+    %x: view<R x H x T>, %w: view<V x H x T>, %from: i64, %each: i64, %adds: i1,
+    %dx_low: inout optional view<R x H x i8>, %dw_low: inout optional view<V x H x i8>,
+    %db_sums: inout view<V x f32>)
+    -> (%dx: optional view<R x H x T> reuses %x, %dw: optional view<V x H x T>,
+        %db: optional view<V x T>) {
+  for %at = 0 to max(Q, 1) step %each {
+    %start = %from + %at
+    %count = min(%each, Q - %at)
+    %dys   = slice %dy along 1 from %at size %count
+    launch @linear_add(permute %dys [1, 0], %x, %adds,
+        slice %dw_low along 0 from %start size %count)
+        -> (slice %dw along 0 from %start size %count)
+    launch @linear_add(%dys, slice %w along 0 from %start size %count, %start > 0, %dx_low)
+        -> (%dx)
+  }
+  if present(%db) {
+    launch @linear_column_sums(%dy, %adds, slice %db_sums along 0 from %from size Q)
+        -> (slice %db along 0 from %from size Q)
+  }
+}
