@@ -18,6 +18,8 @@ namespace {
 /// A family is the uses of one kernel that share its first type. They share
 /// this many fast variants, though each gets at least one.
 constexpr size_t kFastBudget = 96;
+/// A kernel of one program only ever has little work, since more is split.
+constexpr size_t kLoneBudget = 4;
 /// A larger family does without the variants that only soften rare cases.
 constexpr size_t kSmallFamily = 16;
 /// Past this, a bundle takes minutes to make and tens of megabytes.
@@ -31,6 +33,9 @@ struct Job {
   Variant variant;
   std::optional<KernelCode> code;
   std::string failure;
+  /// It only stands behind another, for GPUs that cannot run that one's
+  /// cluster.
+  bool isSpare = false;
 };
 
 void shiftCallees(std::vector<Step> &steps, int by) {
@@ -40,6 +45,20 @@ void shiftCallees(std::vector<Step> &steps, int by) {
     shiftCallees(step.body, by);
     shiftCallees(step.elseBody, by);
   }
+}
+
+void addCallees(const std::vector<Step> &steps, std::set<int> &callees) {
+  for (const Step &step : steps) {
+    if (step.kind == Step::Kind::Launch)
+      callees.insert(step.callee);
+    addCallees(step.body, callees);
+  }
+}
+
+bool hasOneProgram(const OpPlan &op) {
+  return std::ranges::all_of(op.grid, [](const Expr &extent) {
+    return extent.kind == Expr::Kind::Int && extent.integer == 1;
+  });
 }
 
 std::pair<int, DType> familyOf(const Use &use) {
@@ -54,7 +73,9 @@ public:
       : request(request), module(module), plan(module.plan()), bundle(bundle),
         warn(warn), offset(static_cast<int>(bundle.plan.ops.size())) {}
 
-  void run(std::set<std::string> &used, std::set<std::string> &exported) {
+  /// `added` gets the kernels of alternatives, by their place in the bundle.
+  void run(std::set<std::string> &used, std::set<std::string> &exported,
+           std::set<int> &added) {
     for (size_t i = 0; i < plan.ops.size(); ++i) {
       OpPlan op = plan.ops[i];
       op.isPublic &=
@@ -64,6 +85,8 @@ public:
       if (op.isPublic)
         addJobs(Scope(plan, static_cast<int>(i), request.choices, used));
       shiftCallees(op.steps, offset);
+      if (op.isKernel())
+        addCallees(op.steps, added);
       bundle.plan.ops.push_back(std::move(op));
     }
     for (const std::string &path : request.tuningFiles)
@@ -82,10 +105,33 @@ public:
     for (Variant &variant : failed)
       addBounded(std::move(variant));
     compile();
+    addSpares();
+    compile();
     collect();
+    dropUnservedAlternatives();
   }
 
 private:
+  void dropUnservedAlternatives() {
+    auto lacksCode = [&](int kernel) {
+      return std::ranges::none_of(bundle.entries,
+                                  [&](const Bundle::Entry &entry) {
+                                    return entry.variant.op == kernel;
+                                  });
+    };
+    for (OpPlan &op : std::span(bundle.plan.ops).subspan(offset)) {
+      if (!op.isKernel())
+        continue;
+      std::erase_if(op.steps, [&](const Step &step) {
+        std::set<int> callees;
+        addCallees(step.body, callees);
+        return std::ranges::any_of(callees, lacksCode);
+      });
+      if (!std::ranges::count(op.steps, Step::Kind::If, &Step::kind))
+        op.steps.clear();
+    }
+  }
+
   void add(Tier tier, const Variant &variant) {
     if (keys.insert(cat(tier == Tier::Tuned, variantKey(variant))).second)
       jobs.push_back({tier, variant});
@@ -95,7 +141,7 @@ private:
                        const std::vector<Use> &calls) const {
     std::set<Use> uses;
     for (const Use &call : calls)
-      uses.merge(kernelUses(plan, call));
+      uses.merge(kernelUses(plan, call, Reach::All));
     std::erase_if(uses, [&](const Use &use) {
       return !scope.admits(plan.ops[use.op], use);
     });
@@ -104,8 +150,9 @@ private:
 
   void addJobs(const Scope &scope) {
     auto addForEachArch = [&](Tier tier, const Use &use, const Facts &facts) {
-      for (const std::string &arch : request.archs)
-        add(tier, {use.op, facts, scope.configs[use.op], arch});
+      for (const Target &target : request.targets)
+        add(tier,
+            {use.op, facts, scope.configs[use.op], target, typicalSizes(use)});
     };
     std::set<Use> uses = usesOf(scope, scope.common);
     std::map<std::pair<int, DType>, size_t> families;
@@ -115,8 +162,10 @@ private:
     for (const Use &use : uses) {
       const OpPlan &op = plan.ops[use.op];
       size_t family = families[familyOf(use)];
-      for (const Facts &facts :
-           fastFacts(op, use, std::max<size_t>(kFastBudget / family, 1)))
+      size_t budget =
+          std::clamp<size_t>(kFastBudget / family, 1,
+                             hasOneProgram(op) ? kLoneBudget : kFastBudget);
+      for (const Facts &facts : fastFacts(op, use, budget))
         addForEachArch(Tier::Fast, use, facts);
       if (family <= kSmallFamily)
         addForEachArch(Tier::Unit, use, unitFacts(op, use));
@@ -130,14 +179,17 @@ private:
   /// Only for kernels and types that the bundle has anyway.
   void addWinner(Winner winner) {
     Variant variant = winner.subject.variant;
-    std::vector<std::string_view> archs = runnableArchs(variant.arch);
-    auto arch = std::ranges::find_first_of(archs, request.archs);
-    if (arch == archs.end() || std::ranges::none_of(jobs, [&](const Job &job) {
+    const Architecture *arch = nullptr;
+    for (const Target &target : request.targets)
+      if (standsIn(*target.arch, *variant.target.arch))
+        arch = std::max(arch, target.arch, std::less());
+    if (!arch || std::ranges::none_of(jobs, [&](const Job &job) {
           return job.variant.op == variant.op &&
                  job.variant.facts.types == variant.facts.types;
         }))
       return;
-    variant.arch = *arch;
+    // With the shared memory of the GPU that it won on.
+    variant.target = {arch, variant.target.sharedBytes, arch->maxCluster};
     variant.config = winner.config;
     add(Tier::Tuned, variant);
     winner.subject.variant.op += offset;
@@ -148,6 +200,22 @@ private:
     for (Facts &facts : boundedFacts(plan.ops[variant.op], variant.facts)) {
       variant.facts = std::move(facts);
       add(Tier::General, variant);
+    }
+  }
+
+  /// Only clusters of 8 fit every whole GPU, and a slice of one may hold none.
+  void addSpares() {
+    for (size_t i = 0, count = jobs.size(); i < count; ++i) {
+      if (!jobs[i].code || jobs[i].variant.config.cluster)
+        continue;
+      for (int most : {kPortableCluster, 1}) {
+        if (jobs[i].code->config.cluster <= most ||
+            (most == 1 && jobs[i].tier != Tier::General))
+          continue;
+        Job spare = {jobs[i].tier, jobs[i].variant, {}, {}, true};
+        spare.variant.target.maxCluster = most;
+        jobs.push_back(std::move(spare));
+      }
     }
   }
 
@@ -180,23 +248,25 @@ private:
 
     // A bucket that is too large for the op to compile is no surprise. Say so
     // once, and fail only if nothing is left of a kernel.
-    std::set<std::pair<int, std::string>> reported;
+    std::set<std::pair<int, const Architecture *>> reported;
     for (const Job &job : jobs) {
       const Variant &variant = job.variant;
-      if (job.code || !reported.insert({variant.op, variant.arch}).second)
+      if (job.code || job.isSpare ||
+          !reported.insert({variant.op, variant.target.arch}).second)
         continue;
       size_t total = 0;
       size_t failed = 0;
       for (const Job &other : jobs) {
         bool same = other.variant.op == variant.op &&
-                    other.variant.arch == variant.arch;
+                    other.variant.target.arch == variant.target.arch &&
+                    !other.isSpare;
         total += same;
         failed += same && !other.code;
       }
       if (failed == total)
         fail(ErrorKind::Compile, job.failure);
       warn(cat(failed, " of ", total, " variants of ",
-               plan.ops[variant.op].name, " for ", variant.arch,
+               plan.ops[variant.op].name, " for ", variant.target.arch->name,
                " do not compile and are left out; the first:\n", job.failure));
     }
   }
@@ -213,16 +283,41 @@ private:
   std::set<std::string> keys;
 };
 
+/// A program that launches a kernel from the manifest may take the first entry
+/// for it.
+void putAlternativesLast(Bundle &bundle, const std::set<int> &added) {
+  std::vector<Bundle::Entry> authored, others;
+  for (Bundle::Entry &entry : bundle.entries)
+    (added.contains(entry.variant.op) ? others : authored)
+        .push_back(std::move(entry));
+  std::ranges::move(others, std::back_inserter(authored));
+  bundle.entries = std::move(authored);
+}
+
 } // namespace
 
+std::optional<std::string> lostWgmma(const Plan &plan, const Variant &variant) {
+  const Architecture &arch = *variant.target.arch;
+  const OpPlan &kernel = plan.ops[variant.op];
+  for (const Architecture &other : kArchitectures)
+    if (kernel.multiplies && !arch.has(kWgmma) && other.has(kWgmma) &&
+        other.capability == arch.capability)
+      return cat(
+          kernel.name, " has a dot, and ", arch.name,
+          " has no wgmma; for full speed on an H100, compile with --arch ",
+          other.name);
+  return std::nullopt;
+}
+
 Bundle buildBundle(const Request &request, const Warn &warn) {
-  for (const std::string &arch : request.archs)
-    checkArch(arch);
   Bundle bundle = {.name = request.name};
   std::set<std::string> used;
   std::set<std::string> exported;
+  std::set<int> added;
   for (const std::shared_ptr<Module> &module : request.modules)
-    Exporter(request, *module, bundle, warn).run(used, exported);
+    Exporter(request, *module, bundle, warn).run(used, exported, added);
+
+  putAlternativesLast(bundle, added);
 
   for (const std::string &name : request.ops)
     if (!exported.contains(name))
@@ -235,15 +330,17 @@ Bundle buildBundle(const Request &request, const Warn &warn) {
   if (!request.tuningFiles.empty() && bundle.winners.empty())
     warn("no tuning result applies to these ops, types and "
          "architectures");
-  auto slow = std::ranges::find_if(bundle.entries, [&](const auto &entry) {
-    return entry.variant.arch == "sm_90" &&
-           bundle.plan.ops[entry.variant.op].multiplies;
-  });
-  if (slow != bundle.entries.end() &&
-      !std::ranges::count(request.archs, "sm_90a"))
-    warn(cat(bundle.plan.ops[slow->variant.op].name,
-             " has a dot, and sm_90 has no wgmma; for full speed on an H100, "
-             "add sm_90a to --arch"));
+  if (std::ranges::none_of(request.targets, [](const Target &target) {
+        return target.has(kWgmma);
+      })) {
+    for (const Bundle::Entry &entry : bundle.entries) {
+      if (std::optional<std::string> text =
+              lostWgmma(bundle.plan, entry.variant)) {
+        warn(*text);
+        break;
+      }
+    }
+  }
   return bundle;
 }
 

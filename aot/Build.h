@@ -15,12 +15,17 @@ struct Request {
   std::vector<std::shared_ptr<rt::Module>> modules;
   /// The public ops to export; all of them if empty.
   std::vector<std::string> ops;
-  std::vector<std::string> archs;
+  std::vector<Target> targets;
   Choices choices;
   std::vector<std::string> tuningFiles;
 };
 
 using Warn = std::function<void(const std::string &)>;
+
+/// A warning if `variant` has a dot and would use wgmma on the GPUs of its
+/// architecture, had it been compiled for another.
+std::optional<std::string> lostWgmma(const rt::Plan &plan,
+                                     const rt::Variant &variant);
 
 /// The same request gives the same bundle. `warn` hears of calls that it should
 /// serve and cannot, and of a request that will take long.

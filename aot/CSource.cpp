@@ -7,7 +7,10 @@
 
 #include "aot/CSource.h"
 
+#include "aot/CNames.h"
+
 #include <algorithm>
+#include <map>
 #include <set>
 
 namespace tilewright::aot {
@@ -54,8 +57,11 @@ struct Wrapper {
       : op(op), name(cat(bundle.name, "_", toIdentifier(op.name))) {
     std::set<std::string> taken;
     for (const Param &param : op.params) {
-      // The suffix keeps a name clear of every keyword and macro.
+      // The suffix keeps a name clear of every keyword and macro, but for the
+      // compiler's own, which start with an underscore.
       std::string local = toIdentifier(param.name) + "_";
+      if (local.starts_with('_'))
+        local.insert(0, "arg");
       while (!taken.insert(local).second)
         local += "_";
       if (param.isView) {
@@ -122,17 +128,32 @@ struct Wrapper {
   std::string args;
 };
 
+std::string guardOf(const Bundle &bundle) {
+  return cat("TILEWRIGHT_BUNDLE_", bundle.name, "_H");
+}
+
+/// Throws if a function would have a name that something else has.
 std::vector<Wrapper> wrappers(const Bundle &bundle) {
+  std::map<std::string, std::string> owners = {
+      {guardOf(bundle), "the header's guard"}};
+  auto claim = [&](const std::string &name, const std::string &owner) {
+    if (std::optional<std::string_view> why = whyTaken(name))
+      fail(ErrorKind::Argument, owner, " would be named ", name, ", which is ",
+           *why, "; choose another prefix than '", bundle.name,
+           "' with --name");
+    if (auto [earlier, isNew] = owners.emplace(name, owner); !isNew)
+      fail(ErrorKind::Argument, earlier->second, " and ", owner,
+           " would both be named ", name, "; rename the op");
+  };
+  claim(bundle.name + "_module", "the C function that gives the module");
+
   std::vector<Wrapper> all;
-  std::set<std::string> names = {bundle.name + "_module"};
   for (const OpPlan &op : bundle.plan.ops) {
     if (!op.isPublic)
       continue;
     const std::string &name = all.emplace_back(bundle, op).name;
     for (const char *suffix : {"", "_op", "_scratch_size"})
-      if (!names.insert(name + suffix).second)
-        fail(ErrorKind::Argument, "two C functions would be named ", name,
-             suffix, "; rename the op ", op.name);
+      claim(name + suffix, cat("a C function of the op '", op.name, "'"));
   }
   return all;
 }
@@ -192,7 +213,7 @@ std::string toIdentifier(std::string_view name) {
 bool isIdentifier(std::string_view name) { return toIdentifier(name) == name; }
 
 std::string cHeader(const Bundle &bundle) {
-  std::string guard = cat("TILEWRIGHT_BUNDLE_", bundle.name, "_H");
+  std::string guard = guardOf(bundle);
   std::string text = cat(kBanner, "#ifndef ", guard, "\n#define ", guard,
                          "\n\n#include <tilewright/tilewright.h>\n\n"
                          "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"

@@ -132,8 +132,11 @@ Scope::Scope(const Plan &plan, int index, const Choices &choices,
     addStoredScalars(op, call, unplaced, rare);
 
   std::vector<std::string> fixed;
-  for (std::string_view name : settingNames(plan, index)) {
-    std::vector<std::string> values = take(std::string(name));
+  std::vector<std::string> names = kernelSettingNames(plan, index);
+  for (std::string_view name : settingNames(plan, index))
+    names.emplace_back(name);
+  for (const std::string &name : names) {
+    std::vector<std::string> values = take(name);
     if (values.size() > 1)
       fail(ErrorKind::Argument, op.name, ": ", name,
            " is part of the config, so it takes one value");

@@ -2,11 +2,14 @@
 
 #include "aot/Uses.h"
 
+#include "runtime/call/Classify.h"
 #include "runtime/call/Frame.h"
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <numeric>
+#include <span>
 
 namespace tilewright::aot {
 
@@ -60,9 +63,27 @@ Use withAbsentSymbols(const OpPlan &op, Use use) {
   return use;
 }
 
+bool hasKnownTiles(const OpPlan &op, const Use &use) {
+  for (size_t i = 0; i < op.sizes.size(); ++i)
+    if (op.sizes[i].sizesTile && !op.sizes[i].onlyPicksTiles && !use.sizes[i])
+      return false;
+  return true;
+}
+
+/// What the walks from one call have met. Each host body is walked once for
+/// each kind of call, however many launches lead to it.
+struct Found {
+  Reach reach;
+  std::set<Use> kernels;
+  /// Whether the body may succeed.
+  std::map<Use, bool> bodies;
+};
+
+constexpr size_t kMostUses = 1 << 16;
+
 class Walker {
 public:
-  Walker(const Plan &plan, const Use &call, std::set<Use> &found)
+  Walker(const Plan &plan, const Use &call, Found &found)
       : plan(plan), call(call), op(plan.ops[call.op]), found(found),
         constants(op), scalars(op.numScalarSlots), views(op.numViewSlots) {
     for (size_t i = 0; i < op.sizes.size(); ++i)
@@ -80,9 +101,47 @@ public:
   }
 
   /// False if these steps are sure to fail.
-  bool walk(const std::vector<Step> &steps) {
-    return std::ranges::all_of(steps,
-                               [&](const Step &step) { return walk(step); });
+  bool walk(std::span<const Step> steps) {
+    for (; !steps.empty(); steps = steps.subspan(1)) {
+      const Step &step = steps.front();
+      if (step.kind == Step::Kind::Scratch && step.source >= 0 &&
+          !scalars[step.source].value) {
+        // It may be there or not.
+        bool passes = false;
+        for (int given : {1, 0}) {
+          scalars[step.source].value = Scalar::ofInt(given);
+          passes |= walk(steps);
+        }
+        return passes;
+      }
+      if (!walk(step))
+        return false;
+    }
+    return true;
+  }
+
+  /// For a kernel.
+  void walkAlternatives() {
+    bool isReplaced = false;
+    for (const Step &step : op.steps) {
+      Size holds = step.kind == Step::Kind::If ? integer(step.exprs[0]) : 0;
+      if (step.kind != Step::Kind::If)
+        walk(step);
+      if (holds == 0)
+        continue;
+      if (found.reach == Reach::Likeliest) {
+        isReplaced = holds && walk(step.body);
+        break;
+      }
+      Found own = {found.reach};
+      Walker(plan, call, own).walk(step.body);
+      if (std::ranges::all_of(own.kernels, [&](const Use &use) {
+            return hasKnownTiles(plan.ops[use.op], use);
+          }))
+        found.kernels.merge(own.kernels);
+    }
+    if (!isReplaced)
+      found.kernels.insert(call);
   }
 
 private:
@@ -95,6 +154,18 @@ private:
     return value ? Size(value->integer) : std::nullopt;
   }
 
+  /// What a question about strides gives for a dense view.
+  std::optional<Scalar> asIfDense(const Expr &expr) const {
+    const PartialView &view = views[expr.integer];
+    int inner = view.use.order.back();
+    Size row = view.extents[inner];
+    if (expr.kind == Expr::Kind::Stride)
+      return Scalar::ofInt(
+          integer(expr.operands[0]) == inner ? 1 : row.value_or(kVectorBytes));
+    return Scalar::ofInt(row.value_or(0) * byteSize(view.type) % kVectorBytes ==
+                         0);
+  }
+
   std::optional<Scalar> evaluate(const Expr &expr) const {
     if (expr.kind == Expr::Kind::Slot)
       return scalars[expr.integer].value;
@@ -102,6 +173,8 @@ private:
       return Scalar::ofInt(bitWidth(call.types[expr.integer]));
     if (expr.kind == Expr::Kind::Present)
       return Scalar::ofInt(views[expr.integer].use.present);
+    if (expr.kind == Expr::Kind::Mappable || expr.kind == Expr::Kind::Stride)
+      return found.reach == Reach::Likeliest ? asIfDense(expr) : std::nullopt;
     if (expr.kind == Expr::Kind::Dim) {
       const PartialView &view = views[expr.integer];
       size_t axis = integer(expr.operands[0]).value_or(-1);
@@ -124,7 +197,7 @@ private:
         continue;
       if (value->kind == Scalar::Kind::Float)
         folded.operands.push_back({Expr::Kind::Float, 0, value->real});
-      else if (expr.kind == Expr::Kind::And && value->integer == 0)
+      else if (expr.kind == (value->integer ? Expr::Kind::Or : Expr::Kind::And))
         return value;
       else
         folded.operands.push_back({Expr::Kind::Int, value->integer});
@@ -163,11 +236,19 @@ private:
       views[step.result] = {denseUse(step.exprs.size()), typeOf(step.type), {}};
       for (const Expr &extent : step.exprs)
         views[step.result].extents.push_back(integer(extent));
+      if (step.source >= 0 && integer({Expr::Kind::Slot, step.source}) == 0)
+        views[step.result].use.present = false;
+      return true;
+    case Step::Kind::Limit:
       return true;
     case Step::Kind::Slice:
       views[step.result] = views[step.source];
-      if (views[step.result].use.present)
-        views[step.result].extents[step.axes[0]].reset();
+      if (views[step.result].use.present) {
+        Size &extent = views[step.result].extents[step.axes[0]];
+        Size length = integer(step.exprs[1]);
+        bool isKnown = extent && length >= 0 && integer(step.exprs[0]) == 0;
+        extent = isKnown ? std::min(extent, length) : std::nullopt;
+      }
       return true;
     case Step::Kind::Permute:
       views[step.result] = permuted(views[step.source], step.axes);
@@ -200,6 +281,35 @@ private:
     return result;
   }
 
+  static PartialView folded(const PartialView &source, const Param &param) {
+    auto rank = static_cast<int>(source.extents.size());
+    PartialView result = {{}, source.type, {}};
+    // The axis of the result that each axis of the source goes into.
+    std::vector<int> owners;
+    for (size_t axis = 0; axis < param.axes.size(); ++axis) {
+      int count = param.axesIn(axis, rank);
+      Size extent = 1;
+      bool folds = count > 1;
+      for (int i = 0; i < count; ++i) {
+        Size part = source.extents[owners.size()];
+        if (extent &&
+            (!part || __builtin_mul_overflow(*extent, *part, &*extent)))
+          extent.reset();
+        folds |= source.use.folds[owners.size()];
+        owners.push_back(static_cast<int>(axis));
+      }
+      result.extents.push_back(extent);
+      result.use.folds.push_back(folds);
+      if (count == 0)
+        result.use.order.push_back(static_cast<int>(axis));
+    }
+    for (int axis : source.use.order) {
+      std::erase(result.use.order, owners[axis]);
+      result.use.order.push_back(owners[axis]);
+    }
+    return result;
+  }
+
   bool launch(const Step &step) {
     const OpPlan &callee = plan.ops[step.callee];
     Use use = plainUse(plan, step.callee);
@@ -221,6 +331,7 @@ private:
         if (!param.optional)
           return false;
       } else if (param.isView) {
+        view = folded(view, param);
         use.args[i] = view.use;
         if (param.type.symbol >= 0)
           use.types[param.type.symbol] = view.type;
@@ -261,16 +372,23 @@ private:
       }
       return passes;
     }
-    if (!callee.isKernel())
-      return Walker(plan, use, found).walk(callee.steps);
-    found.insert(use);
-    return true;
+    if (found.kernels.size() + found.bodies.size() > kMostUses)
+      fail(ErrorKind::Unsupported, op.name, " leads to more than ", kMostUses,
+           " kinds of launch; narrow its types and options with --set");
+    if (callee.isKernel()) {
+      Walker(plan, use, found).walkAlternatives();
+      return true;
+    }
+    auto [body, isNew] = found.bodies.try_emplace(use);
+    if (isNew)
+      body->second = Walker(plan, use, found).walk(callee.steps);
+    return body->second;
   }
 
   const Plan &plan;
   const Use &call;
   const OpPlan &op;
-  std::set<Use> &found;
+  Found &found;
   /// Evaluates expressions that read no slot.
   Frame constants;
   std::vector<PartialScalar> scalars;
@@ -295,15 +413,16 @@ Use plainUse(const Plan &plan, int op) {
   return use;
 }
 
-std::set<Use> kernelUses(const Plan &plan, const Use &call) {
+std::set<Use> kernelUses(const Plan &plan, const Use &call, Reach reach) {
   const OpPlan &op = plan.ops[call.op];
   Use use = withAbsentSymbols(op, call);
+  Found found = {reach};
+  Walker walker(plan, use, found);
   if (op.isKernel())
-    return {use};
-  std::set<Use> found;
-  if (!Walker(plan, use, found).walk(op.steps))
-    found.clear();
-  return found;
+    walker.walkAlternatives();
+  else if (!walker.walk(op.steps))
+    return {};
+  return found.kernels;
 }
 
 } // namespace tilewright::aot

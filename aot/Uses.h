@@ -18,7 +18,7 @@ namespace tilewright::aot {
 struct ArgUse {
   bool present = true;
   /// Set for a scalar in device memory.
-  std::optional<rt::DType> storedAs;
+  std::optional<DType> storedAs;
   /// A view's axes as a dense call lays them out, outermost first.
   std::vector<int> order;
   /// For each axis, whether it may have several levels.
@@ -29,7 +29,7 @@ struct ArgUse {
 /// A kind of call of one op. The vectors follow its signature.
 struct Use {
   int op = 0;
-  std::vector<rt::DType> types;
+  std::vector<DType> types;
   /// Options are always known, and tunables never.
   std::vector<std::optional<int64_t>> sizes;
   std::vector<ArgUse> args;
@@ -40,9 +40,18 @@ struct Use {
 /// first choice of each type and option.
 Use plainUse(const rt::Plan &plan, int op);
 
+/// Which of a kernel and its alternatives count as launched.
+enum class Reach : uint8_t {
+  /// An alternative if it is sure to run, and otherwise the kernel.
+  Likeliest,
+  /// The kernel, and each alternative that may run and whose tiles have known
+  /// sizes.
+  All,
+};
+
 /// Each launch of a kernel that `call` can lead to, once. None if the host
 /// body refuses every such call.
-std::set<Use> kernelUses(const rt::Plan &plan, const Use &call);
+std::set<Use> kernelUses(const rt::Plan &plan, const Use &call, Reach reach);
 
 } // namespace tilewright::aot
 

@@ -9,9 +9,9 @@
 
 #include "runtime/call/Bind.h"
 #include "runtime/call/Grid.h"
-#include "runtime/store/BundleSource.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace tilewright::aot {
@@ -67,6 +67,9 @@ std::optional<Facts> classify(const OpPlan &op, const Use &use,
   }
   bool folded = !Grid(frame).fits(kMaxCluster);
   Facts facts = CallKey(KeyLayout(op), frame, folded).facts();
+  for (size_t i = 0; i < op.sizes.size(); ++i)
+    if (isUnknown(op, use, i))
+      facts.sizes[i] = widened(op.sizes[i], facts.sizes[i]);
   for (size_t i = 0; i < op.params.size(); ++i)
     facts.args[i].storedAs = use.args[i].storedAs;
   return facts;
@@ -135,21 +138,31 @@ std::vector<Rung> ladder(size_t budget, bool aligned) {
 
 /// The symbols that a fast variant takes to be whole vectors: those along the
 /// rows of the views of highest rank. A batch size must be free to be odd,
-/// even though it is the unit axis of a vector of results. With `everyMatrix`,
-/// the rows of all views that have some count.
-uint64_t rowSymbols(const OpPlan &op, const Use &use, bool everyMatrix) {
+/// even though it is the unit axis of a vector of results.
+uint64_t rowSymbols(const OpPlan &op, const Use &use) {
   size_t rank = 1;
   for (const Param &param : op.params)
     rank = std::max(rank, param.axes.size());
   uint64_t symbols = 0;
   for (size_t i = 0; i < op.params.size(); ++i)
-    if (size_t own = op.params[i].axes.size();
-        own == rank || (everyMatrix && own >= 2))
+    if (op.params[i].axes.size() == rank)
       symbols |=
           symbolsIn(op, op.params[i].axes[use.args[i].order.back()].extent);
   for (const Param &param : op.params)
     if (param.binds >= 0)
       symbols &= ~(uint64_t(1) << param.binds);
+  return symbols;
+}
+
+/// The same for a kernel with a dot: those along the rows of each matrix that
+/// it only reads or, with `written`, of every matrix.
+uint64_t matrixSymbols(const OpPlan &op, const Use &use, bool written) {
+  uint64_t symbols = 0;
+  for (size_t i = 0; i < op.params.size(); ++i)
+    if (const Param &param = op.params[i];
+        param.axes.size() >= 2 && use.args[i].present &&
+        (written || param.role == Param::Role::In))
+      symbols |= symbolsIn(op, param.axes[use.args[i].order.back()].extent);
   return symbols;
 }
 
@@ -171,10 +184,19 @@ std::vector<Facts> alignedFacts(const OpPlan &op, const Use &use, uint64_t rows,
       tiled.insert(rows >> i & 1 ? tiled.begin() : tiled.end(), i);
   }
 
+  // Sizes that only pick tiles get one more variant, for narrow matrices.
+  auto first = std::ranges::find_if(
+      tiled, [&](size_t i) { return !op.sizes[i].onlyPicksTiles; });
+  if (first != tiled.end())
+    std::iter_swap(tiled.begin(), first);
+  std::vector<Rung> rungs(1);
+  if (!tiled.empty() && op.sizes[tiled[0]].onlyPicksTiles)
+    rungs = {{values[tiled[0]], 64}, {values[tiled[0]], kMaxSize}};
+  else if (!tiled.empty())
+    rungs = ladder(budget, rows >> tiled[0] & 1);
+
   std::vector<Facts> all;
-  for (const Rung &rung : tiled.empty()
-                              ? std::vector<Rung>(1)
-                              : ladder(budget, rows >> tiled[0] & 1)) {
+  for (const Rung &rung : rungs) {
     if (!tiled.empty())
       values[tiled[0]] = rung.value;
     std::optional<Facts> facts = classify(op, use, values);
@@ -191,22 +213,53 @@ std::vector<Facts> alignedFacts(const OpPlan &op, const Use &use, uint64_t rows,
 
 } // namespace
 
-void checkArch(std::string_view arch) {
-  if (runnableArchs(arch).empty())
-    fail(ErrorKind::Argument, "the architecture must be one of ",
-         join(runnableArchs("sm_90a")), ", but is '", arch, "'");
+std::vector<int64_t> typicalSizes(const Use &use) {
+  std::vector<int64_t> sizes;
+  sizes.reserve(use.sizes.size());
+  for (std::optional<int64_t> size : use.sizes)
+    sizes.push_back(
+        static_cast<int64_t>(size ? std::bit_ceil(uint64_t(*size)) : 0));
+  return sizes;
 }
 
-std::vector<Variant> denseVariants(const Op &op, std::string_view arch) {
-  checkArch(arch);
-  const Plan &plan = op.module().plan();
+/// A call with what the settings fix.
+static Use settledUse(const Op &op) {
   const Settings &settings = op.settings();
-  Use call = plainUse(plan, op.index());
+  Use call = plainUse(op.module().plan(), op.index());
   for (size_t i = 0; i < call.types.size(); ++i)
     call.types[i] = settings.symbols.types[i].value_or(call.types[i]);
   for (size_t i = 0; i < call.sizes.size(); ++i)
     if (settings.symbols.sizes[i])
       call.sizes[i] = settings.symbols.sizes[i];
+  return call;
+}
+
+std::optional<Grid> settledGrid(const Op &op, int kernel,
+                                const Config &config) {
+  const OpPlan &plan = op.module().plan().ops[kernel];
+  for (const Use &use :
+       kernelUses(op.module().plan(), settledUse(op), Reach::Likeliest)) {
+    if (use.op != kernel)
+      continue;
+    Frame frame(plan);
+    for (size_t i = 0; i < plan.sizes.size(); ++i) {
+      if (isUnknown(plan, use, i) &&
+          std::ranges::any_of(plan.grid, [&](const Expr &extent) {
+            return symbolsIn(plan, extent) >> i & 1;
+          }))
+        return std::nullopt;
+      frame.scalars[i] = Scalar::ofInt(use.sizes[i].value_or(0));
+    }
+    setTunables(frame, config);
+    return Grid(frame);
+  }
+  return std::nullopt;
+}
+
+std::vector<Variant> denseVariants(const Op &op, const Target &target) {
+  const Plan &plan = op.module().plan();
+  const Settings &settings = op.settings();
+  Use call = settledUse(op);
 
   // Optional views are given, unless only leaving some out reaches a kernel.
   std::vector<size_t> optional;
@@ -218,11 +271,11 @@ std::vector<Variant> denseVariants(const Op &op, std::string_view arch) {
   for (size_t absent = 0; absent < size_t(1) << optional.size(); ++absent) {
     for (size_t bit = 0; bit < optional.size(); ++bit)
       call.args[optional[bit]].present = !(absent >> bit & 1);
-    for (const Use &use : kernelUses(plan, call)) {
+    for (const Use &use : kernelUses(plan, call, Reach::Likeliest)) {
       if (seen[use.op])
         continue;
       Variant variant = {use.op, denseFacts(plan.ops[use.op], use),
-                         settings.configs[use.op], std::string(arch)};
+                         settings.configs[use.op], target, typicalSizes(use)};
       if (!std::ranges::count(variants, variant))
         variants.push_back(std::move(variant));
     }
@@ -237,8 +290,9 @@ std::vector<Variant> denseVariants(const Op &op, std::string_view arch) {
 
 std::vector<Facts> fastFacts(const OpPlan &op, const Use &use, size_t budget) {
   // A product is fastest if a tensor map can describe its results too.
-  uint64_t rows = rowSymbols(op, use, false),
-           most = rowSymbols(op, use, op.multiplies);
+  uint64_t rows = op.multiplies ? matrixSymbols(op, use, false)
+                                : rowSymbols(op, use),
+           most = op.multiplies ? matrixSymbols(op, use, true) : rows;
   std::vector<Facts> all = alignedFacts(op, use, most, budget);
   if (rows != most)
     for (Facts &facts : alignedFacts(op, use, rows, budget))

@@ -4,16 +4,18 @@
 #define TILEWRIGHT_AOT_VARIANTS_H
 
 #include "aot/Uses.h"
+#include "runtime/call/Grid.h"
 #include "runtime/call/Op.h"
 
 namespace tilewright::aot {
 
 /// For each kernel that `op` can launch, the variant of a dense, aligned call
 /// with its settings. Sizes that they leave unset stay general.
-std::vector<rt::Variant> denseVariants(const rt::Op &op, std::string_view arch);
+std::vector<rt::Variant> denseVariants(const rt::Op &op, const Target &target);
 
-/// Throws unless the compiler knows `arch`.
-void checkArch(std::string_view arch);
+/// The grid of one of those kernels, if the op's settings fix it.
+std::optional<rt::Grid> settledGrid(const rt::Op &op, int kernel,
+                                    const rt::Config &config);
 
 /// Dense and aligned: at most `budget` variants, smallest first, that between
 /// them serve every size. One unknown size that sizes a tile is bucketed, the
@@ -32,6 +34,9 @@ rt::Facts generalFacts(const rt::OpPlan &op, const Use &use);
 /// compiler refused. None if they have no such extent.
 std::vector<rt::Facts> boundedFacts(const rt::OpPlan &op,
                                     const rt::Facts &facts);
+
+/// See `Variant::typical`.
+std::vector<int64_t> typicalSizes(const Use &use);
 
 } // namespace tilewright::aot
 

@@ -46,7 +46,18 @@ int main() {
   tw::check(tw_emit(copy.get(), "sm_80", TW_STAGE_PTX, &ptx));
   bool emitted = std::string(ptx).find(".entry") != std::string::npos;
   tw_text_release(ptx);
-  return y[2] != 3 || !emitted;
+  emitted &= copy.emit("sm_80", TW_STAGE_EXPLANATION).find("copy for sm_80") == 0;
+
+  tw::Module odd = tw::Module::fromSource(R"(
+    tile.op @odd(%x: view<N x f32>) -> (%y: view<N x f32>) grid(N) {
+      %i = let program_id(0) // 2
+      %v = load %x[%i] : f32
+      store %v, %y[%i]
+    })", "odd.mlir");
+  bool warns = odd.warnings().size() == 1 && odd.warnings()[0].find("odd.mlir:3:") == 0;
+  tw::Module again = tw::Module::fromSource(odd.source());
+  bool reloads = again.op().name() == "odd" && again.warnings().empty();
+  return y[2] != 3 || !emitted || !warns || !reloads;
 }
 """
 

@@ -99,9 +99,7 @@ OVERSIZED = {
         NESTED,
     ),
     "doubling alias": (
-        lambda: attribute(
-            "!a60", chain(60, "!a0 = f32", "!a{i} = tuple<!a{j}, !a{j}>")
-        ),
+        lambda: attribute("#a60", chain(60, "#a0 = 1", "#a{i} = [#a{j}, #a{j}]")),
         "aliases written out",
     ),
     "affine map": (
@@ -116,6 +114,14 @@ OVERSIZED = {
     "inlined ops": (lambda: doubling(60), "more than 200000 ops"),
     "ops": (lambda: doubling(14), "and the limit is 20000"),
     "doubling size": (doubling_size, "more than 128 terms"),
+    "doubling name": (
+        lambda: kernel(chain(60, "A0 = N", "A{i} = A{j} * A{j}")),
+        "more than 128 terms",
+    ),
+    "else if": (
+        lambda: kernel("if %b {}" + " else if %b {}" * 50_000),
+        "more than 64 deep",
+    ),
     "doubling shape": (doubling_shape, "more than 128 terms"),
     "tile": (lambda: kernel("store %v, %y[0]", 1 << 40), "registers a thread"),
     "unrolling": (lambda: doubling(13, 16384), "unrolls to"),

@@ -58,6 +58,15 @@ def test_diagnostics_follow_edits(tmp_path):
     assert error["range"]["start"]["line"] == 3
 
 
+def test_warnings(tmp_path):
+    text = SOURCE.replace("  %s =", "  %half = N // 2\n  %s =")
+    (reply,) = converse((tmp_path / "f.mlir").as_uri(), opened(text))
+    (warning,) = reply["params"]["diagnostics"]
+    assert warning["severity"] == 2
+    assert "'// 2' is a comment" in warning["message"]
+    assert warning["range"]["start"] == {"line": 3, "character": 12}
+
+
 def test_hover_and_definition(tmp_path):
     uri = (tmp_path / "f.mlir").as_uri()
     asked = at("hover", 2, 3), at("hover", 4, 15), at("definition", 4, 21)

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+ARCHITECTURES = [f"sm_{n}" for n in (80, 86, 87, 89, 90, "90a", 100, 103, 120, 121)]
+
 SCALE = """\
 tile.op @scale(%x: view<N x f32>) -> (%y: view<N x f32>) grid(cdiv(N, 256)) {
   %i = let program_id(0) * 256
@@ -13,7 +15,7 @@ tile.op @scale(%x: view<N x f32>) -> (%y: view<N x f32>) grid(cdiv(N, 256)) {
 """
 
 
-@pytest.mark.parametrize("arch", ["sm_80", "sm_90", "sm_90a"])
+@pytest.mark.parametrize("arch", ARCHITECTURES)
 def test_prints_ptx_with_no_driver(tw, arch):
     ptx = tw(f"compile rms_gate_norm --arch {arch} --set T=f32 --set D=8192").stdout
     assert f".target {arch}\n" in ptx
@@ -36,12 +38,13 @@ def test_line_info_is_on_request(tw):
 def test_host_op_gives_each_kernel(tw):
     line = "compile rms_gate_norm --op rms_gate_norm_backward --set D=64"
     assert tw(line).stdout.count(".entry") == 3
-    assert tw(line, "--kernel", "rms_gate_norm_terms").stdout.count(".entry") == 1
+    one = tw(line, "--kernel", "rms_gate_norm_scalars_backward")
+    assert one.stdout.count(".entry") == 1
     tw(line, "-o", "kernels/")
     assert sorted(path.name for path in (tw.folder / "kernels").iterdir()) == [
+        "rms_gate_norm_round.ptx",
         "rms_gate_norm_rows_backward.ptx",
-        "rms_gate_norm_terms.ptx",
-        "rms_gate_norm_totals.ptx",
+        "rms_gate_norm_scalars_backward.ptx",
     ]
 
 
@@ -92,7 +95,7 @@ tile.op @big(%x: view<N x N x f32>) -> (%y: view<N x N x f32>) grid(1) {
         ("", "subcommand is required"),
         ("compile", "FILE is required"),
         ("compile missing.mlir", "missing.mlir"),
-        ("compile copy --arch sm_70", "one of sm_90a, sm_90, sm_80"),
+        ("compile copy --arch sm_70", "one of sm_80, sm_86, "),
         ("compile copy --emit sass", "--emit"),
         ("compile copy --op paste", "no op 'paste'; it has copy"),
         ("compile copy --kernel paste", "launches no kernel 'paste'"),

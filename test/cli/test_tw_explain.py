@@ -43,7 +43,8 @@ def test_reduction_levels(tw):
 @pytest.mark.parametrize(
     ("flags", "loads", "multiplies"),
     [
-        ("--set K=4096", "by TMA into a ring of 4 stages of 48 KiB", "by wgmma"),
+        ("--set K=4096", "by TMA", "by wgmma"),
+        ("--set K=4096", "4 stages of 48 KiB", "by wgmma"),
         ("--set K=4096,stages=3", "3 stages", "by wgmma"),
         ("--set K=100", "cp.async", "by wgmma"),
         ("--set K=4096 --arch sm_80", "this architecture has none", "needs sm_90a"),
@@ -53,6 +54,21 @@ def test_pipeline(tw, flags, loads, multiplies):
     text = explain(tw, "linear_relu", flags)
     assert loads in remarks(text, "load %x")
     assert multiplies in remarks(text, "dot(")
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "said"),
+    [
+        ("colsum", "M=50000,N=768", "added this kernel, to run in place of colsum"),
+        ("colsum", "M=50,N=768", "24 programs in 24 blocks"),
+        ("adaln", "D=1000", "pads D to 1024 elements"),
+        ("causal_conv1d", "K=4,L=4096", "is unrolled into 4 trips"),
+        ("cumsum", "B=4096,D=100000", "loop"),
+    ],
+)
+def test_what_the_compiler_added(tw, name, settings, said):
+    file = ROOT / "bench" / "natural" / f"{name}.mlir"
+    assert said in tw(f"explain --set {settings}", file).stdout
 
 
 def test_registers_and_spills(tw):

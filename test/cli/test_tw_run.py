@@ -5,6 +5,15 @@ import pytest
 
 X = np.random.default_rng(0).standard_normal((2, 3, 5), np.float32)
 
+SCALARS = """
+tile.op @scalars(%real: f64 = 0.0, %flag: i1 = false, %seed: i64 = 0,
+    %small: i32 = 0, %size: i64 as K = 1)
+    -> (%reals: view<1 x f64>, %integers: view<2 x i64>) grid(1) {
+  store %real, %reals[0]
+  store select(%flag, 1, 0) + %seed, %integers[0]
+}
+"""
+
 
 def copied(tw, *more, source="x.npy"):
     tw(f"run copy --in x={source} --out y=y.npy", *more)
@@ -31,6 +40,100 @@ def test_every_dtype_and_byte_order(tw, dtype, order):
     y = copied(tw)
     assert y.dtype == np.dtype(dtype)
     assert np.array_equal(y, x)
+
+
+def test_every_spelling_of_a_dtype(tw):
+    names = {*np.typecodes["All"], *np.sctypeDict, "f4", "=i2", "|u1", "<f", ">d", ">H"}
+    dtypes = {name: np.dtype(name) for name in names - {"a"}}
+    for name, dtype in dtypes.items():
+        # Importing JAX adds dtypes of its own to NumPy's.
+        if dtype.kind not in "biuf" or dtype.itemsize > 8 or dtype.isbuiltin == 2:
+            continue
+        x = np.array([-3, 0, 1, 100]).astype(dtype)
+        with open(tw.folder / "x.npy", "wb") as file:
+            header = {"descr": name, "fortran_order": False, "shape": x.shape}
+            np.lib.format.write_array_header_1_0(file, header)
+            file.write(x.tobytes())
+        expected = np.load(tw.folder / "x.npy").astype(float)
+        assert np.array_equal(copied(tw, source="x.npy:f64"), expected), name
+
+
+@pytest.mark.parametrize(
+    ("x", "to"),
+    [
+        (np.uint8([0, 255]), "f32"),
+        (np.uint8([0, 127]), "i8"),
+        (np.uint32([2**32 - 1]), "i64"),
+        (np.uint64([2**63 - 1]), "i64"),
+        (np.float32([-7, 2**40]), "i64"),
+    ],
+    ids=str,
+)
+def test_conversions(tw, x, to):
+    np.save(tw.folder / "x.npy", x)
+    assert (
+        copied(tw, "--expect", "y=x.npy", source=f"x.npy:{to}").tolist() == x.tolist()
+    )
+
+
+@pytest.mark.parametrize(
+    ("x", "suffix", "message"),
+    [
+        (np.uint8([1]), "", "no unsigned types; convert it, as in x.npy:i64"),
+        (np.uint8([1, 200]), ":i8", "200 at element 1 does not fit i8"),
+        (np.uint64([2**63]), ":i64", f"{2**63} at element 0 does not fit i64"),
+        (np.float32([1.5]), ":i32", "1.5 at element 0 does not fit i32"),
+        (np.float32([np.nan]), ":i64", "nan at element 0 does not fit i64"),
+        (np.float32([2**63]), ":i64", "does not fit i64"),
+    ],
+)
+def test_conversions_that_would_lose_a_value(tw, x, suffix, message):
+    np.save(tw.folder / "x.npy", x)
+    assert message in tw.error(f"run copy --in x=x.npy{suffix}")
+
+
+@pytest.mark.parametrize(
+    ("scalar", "value"),
+    [
+        ("real=+1", 1),
+        ("real=+.5e+1", 5),
+        ("real=+inf", np.inf),
+        (f"real={2**63}", 2.0**63),
+        ("flag=True", 1),
+        ("flag=FALSE", 0),
+        ("seed=+7", 7),
+        ("seed=0xFF", 255),
+        (f"seed={2**63 + 5}", -(2**63) + 5),
+        ("seed=0xffffffffffffffff", -1),
+    ],
+)
+def test_ways_to_write_a_scalar(tw, scalar, value):
+    (tw.folder / "op.mlir").write_text(SCALARS)
+    result = "reals" if scalar.startswith("real") else "integers"
+    tw(f"run op.mlir --in {scalar} --out {result}=y.npy")
+    assert np.load(tw.folder / "y.npy")[0] == value
+
+
+@pytest.mark.parametrize(
+    ("scalar", "message"),
+    [
+        ("real=1,5", "'real' must be a number like -1.5e3, true, false or a .npy"),
+        ("real=+-1", "but is '+-1'"),
+        ("flag=yes", "'flag' must be a number"),
+        ("real=absent.npy", "cannot read 'absent.npy'"),
+        (f"seed={2**64}", f"'seed' must fit i64, but is {2**64}"),
+        (f"seed={-(2**63) - 1}", "'seed' must fit i64"),
+        (f"small={2**64 - 1}", "'small' must fit i32"),
+        (f"size={2**63 + 5}", f"from 0 to 2^48, but is {2**63 + 5}"),
+    ],
+)
+def test_bad_scalars(tw, scalar, message):
+    (tw.folder / "op.mlir").write_text(SCALARS)
+    assert message in tw.error(f"run op.mlir --in {scalar}")
+
+
+def test_plus_signs_in_ranges_and_settings(tw):
+    assert set(copied(tw, "--set", "N=+99", source="random:i32:-1..+1")) == {-1, 0}
 
 
 @pytest.mark.parametrize("version", [1, 2, 3])

@@ -7,6 +7,7 @@ TILEWRIGHT_PREFIX names an install tree; by default the build is installed.
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,7 @@ class Tw:
         self.folder = folder
         self.env = {k: v for k, v in os.environ.items() if "TILEWRIGHT_" not in k}
         self.env["TILEWRIGHT_CACHE_DIR"] = str(folder / "cache")
+        self.env["TILEWRIGHT_PYTHON"] = sys.executable
         if driver:
             self.env["TILEWRIGHT_DRIVER"] = str(driver)
 

@@ -1,13 +1,17 @@
 //===- Aot.cpp - tw aot ---------------------------------------------------===//
 
 #include "aot/Build.h"
+#include "aot/CNames.h"
 #include "aot/CSource.h"
+#include "runtime/call/Settings.h"
+#include "runtime/cuda/Gpu.h"
 #include "runtime/support/Files.h"
 #include "runtime/support/Parallel.h"
 #include "tools/tw/Common.h"
 #include "tools/tw/Ptxas.h"
 
 #include <filesystem>
+#include <set>
 #include <unistd.h>
 
 namespace tilewright::tool {
@@ -35,11 +39,35 @@ aot::Choices parseChoices(const std::vector<std::string> &settings) {
   return choices;
 }
 
+/// Adds a Python op's own settings, where --set has not overruled them. A part
+/// of a config is named by its kernel, which keeps it from the other ops.
+void addOwnSettings(const Loaded &loaded, bool isAlone, aot::Choices &choices) {
+  const Plan &plan = loaded.module->plan();
+  for (const std::string &item : loaded.settings) {
+    int op = loaded.module->findOp("");
+    std::string name = item.substr(0, item.find('='));
+    if (choices.contains(name))
+      continue;
+    std::vector<std::string> names = kernelSettingNames(plan, op);
+    std::erase_if(names, [&](const std::string &each) {
+      return each != name && !each.ends_with("." + name);
+    });
+    if (names.empty() && !isAlone)
+      fail(ErrorKind::Argument, plan.ops[op].name, " has the setting ", item,
+           ", which would apply to the whole bundle; give it with --set, or "
+           "fix the axis with --arg");
+    if (names.empty())
+      names.push_back(name);
+    for (const std::string &each : names)
+      choices.insert({each, {item.substr(name.size() + 1)}});
+  }
+}
+
 void addCubins(Bundle &bundle, const std::string &ptxas) {
   parallelFor(bundle.entries.size(), [&](size_t index) {
     Bundle::Entry &entry = bundle.entries[index];
     entry.code.cubin =
-        assemble(ptxas, entry.variant.arch, entry.code.ptx).cubin;
+        assemble(ptxas, *entry.variant.target.arch, entry.code.ptx).cubin;
   });
 }
 
@@ -49,15 +77,15 @@ void removeStaleCode(const fs::path &folder, const BundleFiles &files) {
   if (!fs::exists(folder / "manifest.json", ignored))
     return;
   std::string manifest = readFile(folder / "manifest.json");
-  for (const char *arch : {"sm_80", "sm_90", "sm_90a"}) {
+  for (const Architecture &arch : kArchitectures) {
     for (const fs::path &path :
-         fs::directory_iterator(folder / arch, ignored)) {
-      std::string name = cat(arch, "/", path.filename().string());
+         fs::directory_iterator(folder / arch.name, ignored)) {
+      std::string name = cat(arch.name, "/", path.filename().string());
       if (!files.contains(name) &&
           manifest.find(cat("\"", name, "\"")) != std::string::npos)
         fs::remove(path, ignored);
     }
-    ::rmdir((folder / arch).c_str());
+    ::rmdir((folder / arch.name).c_str());
   }
 }
 
@@ -71,15 +99,21 @@ std::string escapeForMake(const std::string &path) {
   return text;
 }
 
-void writeDepfile(const Options &options, const aot::Request &request) {
+void writeDepfile(const Options &options, const aot::Request &request,
+                  const std::vector<Loaded> &modules) {
   std::string text =
       escapeForMake(cat(options.output, "/", request.name, ".c")) + ":";
-  std::vector<std::string> paths = options.tuningFiles;
-  for (const std::shared_ptr<Module> &module : request.modules)
-    for (const std::string &path : compilerOf(*module, "tw aot").dependencies())
-      paths.push_back(path);
-  for (const std::string &path : paths)
-    text += " " + escapeForMake(path);
+  std::set<std::string> seen;
+  auto add = [&](const std::vector<std::string> &paths) {
+    for (const std::string &path : paths)
+      if (std::string word = escapeForMake(path); seen.insert(word).second)
+        text += " " + word;
+  };
+  add(options.tuningFiles);
+  for (const Loaded &loaded : modules) {
+    add(compilerOf(*loaded.module, "tw aot").dependencies());
+    add(loaded.dependencies);
+  }
   writeOutput(options.depfile, text + "\n");
 }
 
@@ -95,13 +129,21 @@ void aotCommand(const Options &options) {
   if (!aot::isIdentifier(request.name))
     fail(ErrorKind::Argument, "--name must be a C identifier, but is '",
          request.name, "'");
+  if (aot::hidesSystemHeader(request.name))
+    say(stderr, "tw: warning: on an include path, ", request.name,
+        ".h would hide the C library's header; choose another with --name");
   for (std::string_view arch : split(options.arch, ','))
-    request.archs.emplace_back(arch);
-  if (request.archs.empty())
+    request.targets.push_back(parseTarget(arch));
+  if (request.targets.empty())
     fail(ErrorKind::Argument, "--arch names no architecture");
+  std::vector<Loaded> modules;
   for (const std::string &file : options.files)
-    compilerOf(*request.modules.emplace_back(loadModule(file, options)),
-               "tw aot");
+    for (Loaded &loaded : loadModules(file, options, /*everyOp=*/true))
+      modules.push_back(std::move(loaded));
+  for (const Loaded &loaded : modules) {
+    compilerOf(*request.modules.emplace_back(loaded.module), "tw aot");
+    addOwnSettings(loaded, modules.size() == 1, request.choices);
+  }
 
   Bundle bundle = aot::buildBundle(request, [](const std::string &warning) {
     say(stderr, "tw: warning: ", warning);
@@ -122,7 +164,7 @@ void aotCommand(const Options &options) {
     writeFile(folder / name, bytes);
   }
   if (!options.depfile.empty())
-    writeDepfile(options, request);
+    writeDepfile(options, request, modules);
   say(stdout, bundle.name, ": ", bundle.entries.size(), " variants, ",
       bundle.winners.size(), " tuning results, ", (packed.size() + 1023) / 1024,
       " KiB");

@@ -32,20 +32,33 @@ double Array::at(size_t index) const {
 
 std::string Array::describe() const { return cat(type, "[", join(shape), "]"); }
 
-Array Array::convertTo(DType other) const {
-  if (isFloat(type) && !isFloat(other))
-    fail(ErrorKind::Argument, "cannot read ", describe(), " as ", other);
+Array Array::convertTo(DType other, bool isUnsigned) const {
   Array result(other, shape);
+  size_t width = byteSize(type);
   for (size_t i = 0; i < size(); ++i) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, &bytes[i * width], width);
+    double real = isUnsigned ? static_cast<double>(bits) : at(i);
     char *element = &result.bytes[i * byteSize(other)];
     if (isFloat(other)) {
-      storeBits(other, element, encodeReal(other, at(i)));
+      storeBits(other, element, encodeReal(other, real));
       continue;
     }
-    int64_t value = loadInteger(type, &bytes[i * byteSize(type)]);
+    auto reject = [&](const auto &value) {
+      fail(ErrorKind::Argument, "the value ", value, " at element ", i,
+           " does not fit ", other);
+    };
+    if (isUnsigned && bits > INT64_MAX)
+      reject(std::to_string(bits));
+    if (isFloat(type) &&
+        (std::trunc(real) != real || real < -0x1p63 || real >= 0x1p63))
+      reject(real);
+    int64_t value = isFloat(type) ? static_cast<int64_t>(real)
+                    : isUnsigned  ? static_cast<int64_t>(bits)
+                                  : loadInteger(type, &bits);
     storeBits(other, element, value);
     if (loadInteger(other, element) != value)
-      fail(ErrorKind::Argument, "the value ", value, " does not fit ", other);
+      reject(value);
   }
   return result;
 }

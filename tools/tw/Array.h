@@ -17,7 +17,8 @@ struct Array {
   std::string describe() const;
 
   /// Rounds to a float type. Throws if an integer type cannot hold a value.
-  Array convertTo(DType other) const;
+  /// `isUnsigned` reads this array's integers as having no sign.
+  Array convertTo(DType other, bool isUnsigned = false) const;
 
   DType type;
   std::vector<int64_t> shape;
@@ -28,8 +29,10 @@ struct Array {
 std::optional<size_t> denseBytes(DType type, const std::vector<int64_t> &shape);
 
 /// Reads formats 1 to 3, in either order and byte order. NumPy has no bf16, so
-/// the two-byte void type that its extensions write stands for that.
-Array readNpy(const std::string &path);
+/// the two-byte void type that its extensions write stands for that. The
+/// elements are converted to `wanted`, which unsigned integers need.
+Array readNpy(const std::string &path,
+              std::optional<DType> wanted = std::nullopt);
 
 /// Writes bf16 as f32, which is exact and which NumPy can read.
 void writeNpy(const std::string &path, const Array &array);

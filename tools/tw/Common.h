@@ -23,9 +23,18 @@ void say(std::FILE *stream, const Parts &...parts) {
 /// `value` with this many digits after the point.
 std::string fixed(double value, int digits);
 
-/// An op file, a library op or a bundle.
-std::shared_ptr<Module> loadModule(const std::string &file,
-                                   const Options &options);
+struct Loaded {
+  std::shared_ptr<Module> module;
+  /// A Python op's own, each as "NAME=VALUE". Those of --set win over them.
+  std::vector<std::string> settings;
+  /// Files that were read, and that the compiler does not know of.
+  std::vector<std::string> dependencies;
+};
+
+/// An op file, a library op, a bundle or a Python op. Only a Python file gives
+/// other than one module, and only with `everyOp`: one for each of its ops.
+std::vector<Loaded> loadModules(const std::string &file, const Options &options,
+                                bool everyOp);
 
 /// The op that the command line names, with its settings and tuning files.
 std::unique_ptr<Op> loadOp(const Options &options);

@@ -1,5 +1,6 @@
 //===- Compile.cpp - tw compile, and timing it ----------------------------===//
 
+#include "aot/Build.h"
 #include "aot/CSource.h"
 #include "aot/Variants.h"
 #include "runtime/cuda/Kernel.h"
@@ -36,7 +37,8 @@ double milliseconds(const Work &work) {
 } // namespace
 
 std::vector<Variant> chosenVariants(const Op &op, const Options &options) {
-  std::vector<Variant> variants = aot::denseVariants(op, options.arch);
+  std::vector<Variant> variants =
+      aot::denseVariants(op, parseTarget(options.arch));
   std::set<std::string_view> names;
   std::erase_if(variants, [&](const Variant &variant) {
     const std::string &name = op.module().plan().ops[variant.op].name;
@@ -65,6 +67,13 @@ void compileCommand(const Options &options) {
       *std::ranges::find(kFormats, options.emit, &Format::name);
   std::vector<Variant> variants = chosenVariants(*op, options);
   bool toFolder = options.output.ends_with('/') && !options.listConfigs;
+
+  for (const Variant &variant : variants) {
+    if (auto warning = aot::lostWgmma(compiler.plan(), variant)) {
+      say(stderr, "tw: warning: ", *warning);
+      break;
+    }
+  }
 
   std::string text;
   std::map<std::string, int> repeats;

@@ -4,7 +4,10 @@
 
 #include "runtime/Convert.h"
 
+#include <charconv>
+#include <filesystem>
 #include <random>
+#include <strings.h>
 
 namespace tilewright::tool {
 
@@ -50,6 +53,16 @@ std::optional<Recipe> parseRecipe(std::string_view text) {
   return recipe;
 }
 
+/// PATH[:DTYPE]
+std::pair<std::string, std::optional<DType>>
+parsePath(const std::string &text) {
+  size_t colon = text.rfind(':');
+  std::optional<DType> type = colon == std::string::npos
+                                  ? std::nullopt
+                                  : parseDType(text.substr(colon + 1));
+  return {type ? text.substr(0, colon) : text, type};
+}
+
 /// Floats are normal, or uniform in a range; integers uniform, by default in
 /// [0, 2), which is a valid index into almost anything.
 void fill(Array &array, const Recipe &recipe, std::mt19937_64 &engine) {
@@ -73,6 +86,18 @@ void fill(Array &array, const Recipe &recipe, std::mt19937_64 &engine) {
                 std::min(period * width, array.bytes.size() - at));
 }
 
+/// In decimal or, after 0x, in hex.
+std::optional<uint64_t> parseUnsigned(std::string_view text) {
+  text.remove_prefix(text.starts_with('+'));
+  bool isHex = text.starts_with("0x") || text.starts_with("0X");
+  const char *begin = text.data(), *end = begin + text.size();
+  uint64_t value = 0;
+  auto [stop, error] =
+      std::from_chars(begin + (isHex ? 2 : 0), end, value, isHex ? 16 : 10);
+  return error == std::errc() && stop == end ? std::optional(value)
+                                             : std::nullopt;
+}
+
 class Reader {
 public:
   Reader(const Op &op, uint64_t seed)
@@ -92,12 +117,8 @@ public:
     if (recipe)
       return make(index, *recipe);
     tw_arg &number = values[index].number;
-    if (std::optional<int64_t> integer = parseInteger(text))
-      number = tw_arg_int(*integer);
-    else if (std::optional<double> real = parseReal(text))
-      number = tw_arg_float(*real);
-    else if (text == "true" || text == "false")
-      number = tw_arg_int(text == "true");
+    if (std::optional<tw_arg> parsed = parseNumber(index, text))
+      number = *parsed;
     else
       load(index, text);
     if (int symbol = plan.params[index].binds;
@@ -134,6 +155,34 @@ public:
   }
 
 private:
+  std::optional<tw_arg> parseNumber(size_t index,
+                                    const std::string &text) const {
+    const Param &param = plan.params[index];
+    if (!::strcasecmp(text.c_str(), "true"))
+      return tw_arg_int(1);
+    if (!::strcasecmp(text.c_str(), "false"))
+      return tw_arg_int(0);
+    if (std::optional<int64_t> integer = parseInteger(text))
+      return tw_arg_int(*integer);
+
+    bool fixed = !param.isView && param.type.symbol < 0;
+    std::optional<uint64_t> bits = parseUnsigned(text);
+    // An i64 takes any 64 bits, as of a seed, unless they are a size.
+    if (bits && (*bits <= INT64_MAX ||
+                 (fixed && param.binds < 0 && param.type.fixed == DType::I64)))
+      return tw_arg_int(static_cast<int64_t>(*bits));
+    std::optional<double> real =
+        bits ? static_cast<double>(*bits) : parseReal(text);
+    if (real && fixed && !isFloat(param.type.fixed) &&
+        (bits || text.find_first_not_of("+-0123456789") == std::string::npos))
+      sizes.reject(index,
+                   param.binds >= 0
+                       ? "gives a size, so it must be from 0 to 2^48"
+                       : cat("must fit ", param.type.fixed),
+                   ", but is ", text);
+    return real ? std::optional(tw_arg_float(*real)) : std::nullopt;
+  }
+
   void make(size_t index, const Recipe &recipe) {
     const TypeRef &own = plan.params[index].type;
     DType type =
@@ -148,19 +197,22 @@ private:
   }
 
   void load(size_t index, const std::string &text) {
-    size_t colon = text.rfind(':');
-    std::optional<DType> type = colon == std::string::npos
-                                    ? std::nullopt
-                                    : parseDType(text.substr(colon + 1));
-    Array array = readNpy(type ? text.substr(0, colon) : text);
+    auto [path, type] = parsePath(text);
+    std::error_code ignored;
+    if (!plan.params[index].isView && !path.ends_with(".npy") &&
+        !std::filesystem::exists(path, ignored))
+      sizes.reject(index,
+                   "must be a number like -1.5e3, true, false or a .npy file, "
+                   "but is '",
+                   text, "'");
+    Array array = readNpy(path, type);
     // A type that was set asks for floats to be rounded to it, which is how a
     // file that NumPy wrote becomes bf16.
     if (int symbol = plan.params[index].type.symbol; !type && symbol >= 0)
       if (auto set = settings.symbols.types[symbol];
-          set && isFloat(*set) && isFloat(array.type))
-        type = set;
-    keep(index, type && *type != array.type ? array.convertTo(*type)
-                                            : std::move(array));
+          set && *set != array.type && isFloat(*set) && isFloat(array.type))
+        array = array.convertTo(*set);
+    keep(index, std::move(array));
   }
 
   /// Notes what the array says about symbols. The call checks it all later.
@@ -211,6 +263,23 @@ std::vector<tw_arg> hostArgs(std::vector<Value> &values) {
                                array->shape.data()})
               : number);
   return args;
+}
+
+std::string describeInput(const std::string &text) {
+  size_t start = std::min(text.find('='), text.size() - 1) + 1;
+  std::string name = text.substr(0, start), value = text.substr(start);
+  std::optional<Recipe> recipe = parseRecipe(value);
+  if (auto [path, type] = parsePath(value); !recipe && path.ends_with(".npy")) {
+    Array array = readNpy(path, type);
+    recipe = Recipe{.shape = array.shape, .type = array.type};
+  }
+  if (!recipe || !recipe->shape)
+    return recipe ? name : text;
+  std::vector<std::string> axes;
+  for (int64_t extent : *recipe->shape)
+    axes.emplace_back(extent == 1 ? "1" : "_");
+  return cat(name, recipe->type ? cat(*recipe->type) : "", "[", join(axes, ","),
+             "]");
 }
 
 std::vector<Value> readInputs(const Op &op, const Options &options,

@@ -18,6 +18,10 @@ struct Value {
 std::vector<Value> readInputs(const Op &op, const Options &options,
                               bool makeUpMissing);
 
+/// One `--in` as an `--arg` would say it, with no value for a tensor of no
+/// given shape.
+std::string describeInput(const std::string &text);
+
 /// The parameter and value of "NAME=VALUE".
 std::pair<size_t, std::string> splitNamed(const OpPlan &op,
                                           const std::string &text);

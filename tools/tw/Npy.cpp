@@ -11,9 +11,30 @@ namespace tilewright::tool {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-/// NumPy's codes, in the order of `DType`.
-constexpr std::string_view kCodes[] = {"b1", "i1", "i2", "i4", "i8",
-                                       "f2", "V2", "f4", "f8"};
+/// The ways that NumPy spells each dtype on 64-bit Linux, in the order of
+/// `DType`. It writes the first.
+constexpr std::string_view kSpellings[] = {
+    "b1 ? bool bool_",
+    "i1 b int8 byte",
+    "i2 h int16 short",
+    "i4 i int32 intc",
+    "i8 l q p n int64 int int_ intp long longlong",
+    "f2 e float16 half",
+    "V2",
+    "f4 f float32 single",
+    "f8 d float64 float double"};
+/// Unsigned integers, in the place of the signed type of their width.
+constexpr std::string_view kUnsignedSpellings[] = {
+    "", "u1 B uint8 ubyte", "u2 H uint16 ushort", "u4 I uint32 uintc",
+    "u8 L Q P N uint64 uint uintp ulong ulonglong"};
+
+std::optional<DType> findType(std::span<const std::string_view> spellings,
+                              std::string_view name) {
+  for (size_t i = 0; i < spellings.size(); ++i)
+    if (std::ranges::count(split(spellings[i], ' '), name))
+      return static_cast<DType>(i);
+  return std::nullopt;
+}
 
 /// The text of `key`'s value in the header, which is a Python dict; of a
 /// string or tuple, what is inside it.
@@ -64,7 +85,7 @@ void copyFromFortranOrder(Array &array, std::string_view data) {
 
 } // namespace
 
-Array readNpy(const std::string &path) {
+Array readNpy(const std::string &path, std::optional<DType> wanted) {
   std::string contents = readFile(path);
   std::string_view rest = contents;
   auto reject = [&](const auto &...parts) {
@@ -93,10 +114,17 @@ Array readNpy(const std::string &path) {
   auto shape = parseShape(field(header, "shape").value_or("?"));
   if (descr.empty() || (order != "True" && order != "False") || !shape)
     reject("has a damaged header");
-  const auto *code = std::ranges::find(kCodes, descr.substr(1));
-  if (code == std::end(kCodes) || descr.find_first_of("<>|=") != 0)
-    reject("has dtype ", descr, "; tw reads bool, signed integers and floats");
-  auto type = static_cast<DType>(code - kCodes);
+  std::string_view name = descr.substr(descr.find_first_of("<>|=") == 0);
+  std::optional<DType> plain = findType(kSpellings, name),
+                       signless = findType(kUnsignedSpellings, name);
+  if (!plain && !signless)
+    reject("has dtype ", descr, "; tw reads bool, integers and floats");
+  if (signless && !wanted)
+    reject("has dtype ", descr,
+           ", and ops have no unsigned types; convert it, "
+           "as in ",
+           path, ":i64 or ", path, ":f32");
+  DType type = plain ? *plain : *signless;
   std::optional<size_t> bytes = denseBytes(type, *shape);
   if (!bytes)
     reject("has the impossible shape [", join(*shape), "]");
@@ -111,6 +139,8 @@ Array readNpy(const std::string &path) {
     rest.copy(array.bytes.data(), *bytes);
   for (size_t at = 0; descr[0] == '>' && at < *bytes; at += byteSize(type))
     std::reverse(&array.bytes[at], &array.bytes[at] + byteSize(type));
+  if (wanted && (signless || *wanted != type))
+    return array.convertTo(*wanted, signless.has_value());
   return array;
 }
 
@@ -119,7 +149,7 @@ void writeNpy(const std::string &path, const Array &array) {
     return writeNpy(path, array.convertTo(DType::F32));
   std::string header =
       cat("{'descr': '", byteSize(array.type) == 1 ? "|" : "<",
-          kCodes[static_cast<size_t>(array.type)],
+          kSpellings[static_cast<size_t>(array.type)].substr(0, 2),
           "', 'fortran_order': False, 'shape': (", join(array.shape),
           array.shape.size() == 1 ? "," : "", "), }");
   // The data starts at a multiple of 64 bytes, after a newline.

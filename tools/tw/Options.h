@@ -13,6 +13,7 @@ struct Options {
   /// One, but for `aot`.
   std::vector<std::string> files;
   std::vector<std::string> ops;
+  std::vector<std::string> arguments;
   std::vector<std::string> settings;
   std::vector<std::string> tuningFiles;
   std::string arch = "sm_90";

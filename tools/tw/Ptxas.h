@@ -3,6 +3,8 @@
 #ifndef TILEWRIGHT_TOOLS_TW_PTXAS_H
 #define TILEWRIGHT_TOOLS_TW_PTXAS_H
 
+#include "target/Target.h"
+
 #include <string>
 
 namespace tilewright::tool {
@@ -14,7 +16,7 @@ struct Assembled {
 };
 
 /// Throws `ErrorKind::File` if the program `ptxas` cannot be run.
-Assembled assemble(const std::string &ptxas, const std::string &arch,
+Assembled assemble(const std::string &ptxas, const Architecture &arch,
                    const std::string &ptx);
 
 } // namespace tilewright::tool

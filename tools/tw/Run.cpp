@@ -83,7 +83,7 @@ void runCommand(const Options &options) {
   for (const std::string &expected : options.expected) {
     auto [index, path] = splitNamed(plan, expected);
     compare(plan.params[index], result(index),
-            readNpy(path).convertTo(result(index).type), cat("'", path, "'"));
+            readNpy(path, result(index).type), cat("'", path, "'"));
   }
   if (!reference.empty())
     interpret(*op, reference);

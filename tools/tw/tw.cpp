@@ -1,6 +1,7 @@
 //===- tw.cpp - Compile, run, tune and export ops -------------------------===//
 
 #include "runtime/Error.h"
+#include "runtime/cuda/Gpu.h"
 #include "tilewright/tilewright.h"
 #include "tools/tw/Options.h"
 
@@ -25,19 +26,30 @@ CLI::Option *addList(CLI::App &command, const char *name, const char *value,
       ->allow_extra_args(false);
 }
 
+std::string archHelp() {
+  return rt::architectureNames() + " or native, which is this machine's GPU";
+}
+
+void addArguments(CLI::App &command, Options &options) {
+  addList(command, "--arg", "NAME=VALUE", options.arguments,
+          "What an argument of a Python op is: a tensor such as float16[M,N], "
+          "int, float, or a constant to compile in");
+}
+
 void addOp(CLI::App &command, Options &options) {
   command
       .add_option("FILE", options.files,
-                  "An op file, a library op's name or a bundle")
+                  "An op file, FILE.py:NAME, a library op's name or a bundle")
       ->required()
       ->expected(1);
+  addArguments(command, options);
   addList(command, "--op", "NAME", options.ops,
           "The op, if not the only one or the one named like the file")
       ->expected(1);
   addList(command, "--set", "NAME=VALUE", options.settings,
           "Fix a type, size, option, tunable, warps, cluster or stages");
   command.add_flag("--line-info", options.lineInfo,
-                   "Map PTX to lines of the op file");
+                   "Map PTX to lines of the source");
 }
 
 void addCall(CLI::App &command, Options &options) {
@@ -56,8 +68,7 @@ void addCall(CLI::App &command, Options &options) {
 
 void addCompile(CLI::App &command, Options &options) {
   addOp(command, options);
-  command.add_option("--arch", options.arch, "sm_80, sm_90 or sm_90a")
-      ->capture_default_str();
+  command.add_option("--arch", options.arch, archHelp())->capture_default_str();
   command.add_option("--emit", options.emit, "The stage to print")
       ->check(CLI::IsMember({"ptx", "llvm", "mlir", "thread"}))
       ->capture_default_str();
@@ -73,8 +84,7 @@ void addExplain(CLI::App &command, Options &options) {
   addOp(command, options);
   // What a call on an H100 would run.
   command.preparse_callback([&options](size_t) { options.arch = "sm_90a"; });
-  command.add_option("--arch", options.arch, "sm_80, sm_90 or sm_90a")
-      ->default_str("sm_90a");
+  command.add_option("--arch", options.arch, archHelp())->default_str("sm_90a");
   command.add_option("--kernel", options.kernel,
                      "Only this kernel of a host op");
   command
@@ -124,14 +134,16 @@ void addBench(CLI::App &command, Options &options) {
 }
 
 void addAot(CLI::App &command, Options &options) {
-  command.add_option("FILE", options.files, "Op files or library ops' names")
+  command
+      .add_option("FILE", options.files,
+                  "Op files, FILE.py[:NAME] or library ops' names")
       ->required();
+  addArguments(command, options);
   command.add_option("-o", options.output, "The bundle's folder")->required();
   command.add_option(
       "--name", options.name,
       "The prefix of the C functions; by default the first file's name");
-  command
-      .add_option("--arch", options.arch, "A list of sm_80, sm_90 and sm_90a")
+  command.add_option("--arch", options.arch, "One or more of " + archHelp())
       ->capture_default_str();
   addList(command, "--op", "NAME", options.ops, "Export only this op");
   addList(
@@ -144,7 +156,7 @@ void addAot(CLI::App &command, Options &options) {
   command.add_option("--ptxas", options.ptxas, "The ptxas to run")
       ->capture_default_str();
   command.add_flag("--line-info", options.lineInfo,
-                   "Map PTX to lines of the op files");
+                   "Map PTX to lines of the source");
   command.add_option("--depfile", options.depfile,
                      "List the files read, for Make or Ninja");
 }
