@@ -33,7 +33,8 @@ nanobind_add_module(tilewright_python NOMINSIZE NB_SUPPRESS_WARNINGS
   binding/Framework.cpp
   binding/Module.cpp
   binding/Tensor.cpp
-  binding/Torch.cpp)
+  binding/Torch.cpp
+  binding/Variants.cpp)
 target_compile_features(tilewright_python PRIVATE cxx_std_20)
 target_include_directories(tilewright_python PRIVATE ../runtime/include)
 target_link_libraries(tilewright_python PRIVATE tilewright)
@@ -46,7 +47,8 @@ set_target_properties(tilewright_python PROPERTIES
 file(MAKE_DIRECTORY "${package}")
 file(GLOB sources CONFIGURE_DEPENDS
      tilewright/*.py tilewright/*.pyi tilewright/py.typed)
-list(APPEND sources "${CMAKE_CURRENT_SOURCE_DIR}/tilewright/ops")
+list(APPEND sources "${CMAKE_CURRENT_SOURCE_DIR}/tilewright/_lang"
+                    "${CMAKE_CURRENT_SOURCE_DIR}/tilewright/ops")
 foreach(source IN LISTS sources)
   cmake_path(GET source FILENAME name)
   file(RELATIVE_PATH target "${package}" "${source}")

@@ -45,6 +45,8 @@ Call::Call(nb::handle self, std::span<PyObject *const> positional,
 
 void Call::bindKeyword(nb::handle key, nb::handle value) {
   const char *name = nb::borrow<nb::str>(key).c_str();
+  if (!name)
+    throw nb::python_error();
   if (std::strcmp(name, "out") == 0)
     return bindOutputs(value);
   for (size_t i = 0; i < op.numInputs; ++i) {
@@ -73,16 +75,40 @@ void Call::bindOutputs(nb::handle out) {
         several ? nb::object(out[i]) : nb::borrow(out);
 }
 
+/// For an integer that an `int64_t` cannot hold.
+static std::string convertLarge(const tw_param &param, nb::handle integer,
+                                tw_arg &arg) {
+  auto must = [&](const std::string &rule) {
+    return rule + ", but is " + nb::repr(integer).c_str();
+  };
+  uint64_t bits = PyLong_AsUnsignedLongLong(integer.ptr());
+  if (PyErr_Occurred()) {
+    PyErr_Clear();
+    return must("must fit in 64 bits");
+  }
+  if (param.binds >= 0)
+    return must("gives a size, so it must be from 0 to 2^48");
+  if (param.type_symbol >= 0)
+    return must("has no fixed type, so it must be a float or below 2^63");
+  if (param.dtype == TW_I64)
+    arg = tw_arg_int(static_cast<int64_t>(bits));
+  else if (param.dtype >= TW_F16)
+    arg = tw_arg_float(static_cast<double>(bits));
+  else
+    return must(std::string("must fit ") + tw_dtype_name(param.dtype));
+  return {};
+}
+
 /// Takes Python's numbers, and what acts like them, such as NumPy's.
-static std::string convertNumber(PyObject *object, tw_arg &arg) {
+static std::string convertNumber(const tw_param &param, PyObject *object,
+                                 tw_arg &arg) {
   if (PyFloat_Check(object)) {
     arg = tw_arg_float(PyFloat_AS_DOUBLE(object));
   } else if (PyIndex_Check(object)) {
     int overflow = 0;
     arg = tw_arg_int(PyLong_AsLongLongAndOverflow(object, &overflow));
     if (overflow)
-      return std::string("must fit in 64 bits, but is ") +
-             nb::repr(nb::handle(object)).c_str();
+      return convertLarge(param, checked(PyNumber_Index(object)), arg);
   } else {
     arg = tw_arg_float(PyFloat_AsDouble(object));
   }
@@ -123,7 +149,7 @@ std::string Call::convert(size_t index) {
   if (framework.kind != Framework::Kind::None)
     return lend(index, tensor, framework);
   if (!param.is_view)
-    return convertNumber(tensor.ptr(), args[index]);
+    return convertNumber(param, tensor.ptr(), args[index]);
   return std::string("must be a tensor with __dlpack__, but is a ") +
          Py_TYPE(tensor.ptr())->tp_name;
 }
@@ -139,7 +165,7 @@ std::string Call::lend(size_t index, nb::handle tensor,
       std::ssize(*slot.view->fold) != param.rank)
     return "has a fold of the wrong length";
   if (std::string problem =
-          slot.loan.take(tensor, framework, written, slot.view);
+          slot.loan.take(tensor, framework, written, slot.view, slot.exported);
       !problem.empty())
     return problem;
   if (framework.isTorch())

@@ -5,6 +5,7 @@
 #include "Torch.h"
 
 #include <algorithm>
+#include <unistd.h>
 
 namespace tilewright::python {
 
@@ -19,13 +20,40 @@ void checkUsedDevices() {
     tw::check(withoutGil([&] { return tw_check(device); }));
 }
 
+bool Call::needsDispatcher() const {
+  if (torch::isInDirectCall())
+    return false;
+  bool anyTorch = false;
+  for (const Slot &slot : slots) {
+    if (!slot.object.is_valid())
+      continue;
+    static const nb::handle viewType = nb::type<View>();
+    nb::handle tensor = slot.object;
+    if (tensor.type().is(viewType))
+      tensor = nb::inst_ptr<View>(tensor)->tensor;
+    const Framework &framework = Framework::of(tensor);
+    if (framework.kind == Framework::Kind::TorchWrapper)
+      return true;
+    anyTorch = anyTorch || framework.isTorch();
+  }
+  return anyTorch && torch::isWatched();
+}
+
+nb::list Call::objects() const {
+  nb::list objects;
+  for (const Slot &slot : slots)
+    objects.append(slot.object.is_valid() ? slot.object : nb::none());
+  return objects;
+}
+
 nb::object Call::run() {
+  if (needsDispatcher())
+    return nb::module_::import_("tilewright._traced")
+        .attr("call")(self, objects());
+
   if (std::string problem = convert(); !problem.empty()) {
     // Fake and meta tensors have no memory either, and want only shapes.
-    nb::list objects;
-    for (const Slot &slot : slots)
-      objects.append(slot.object.is_valid() ? slot.object : nb::none());
-    nb::object result = self.attr("_infer")(objects);
+    nb::object result = self.attr("_infer")(objects());
     if (result.ptr() == Py_NotImplemented)
       refuse(problem);
     return result;
@@ -40,8 +68,9 @@ nb::object Call::run() {
                ? tw_synchronize(lead->loan.tensor.device, options.stream)
                : launched;
   });
-  // A failed check may come after some stores.
-  if (status == TW_OK || status == TW_ERROR_DATA)
+  // A failed check or an interrupt may come after some stores.
+  if (status == TW_OK || status == TW_ERROR_DATA ||
+      status == TW_ERROR_INTERRUPTED)
     markWritten();
   finish(status);
   if (forecast)
@@ -105,15 +134,27 @@ void Call::allocateAhead() {
   }
 }
 
+bool Call::lacksOutput() const {
+  for (size_t i = op.numInputs; i < args.size(); ++i)
+    if (args[i].kind == TW_ARG_ALLOCATE ||
+        (args[i].kind == TW_ARG_NONE && !op.params[i]->optional))
+      return true;
+  return false;
+}
+
 tw_call_options Call::makeOptions() {
   tw_call_options options = TW_CALL_OPTIONS_INIT;
   options.user = this;
   options.on_progress = onProgress;
+  options.interrupted = onInterrupt;
+  // With no framework to ask, the runtime allocates scratch itself, and
+  // `allocate` says what to do about an output.
+  if ((lead && lead->framework->allocates) || lacksOutput())
+    options.allocate = onAllocate;
   if (!lead)
     return options;
   const Framework &framework = *lead->framework;
-  if (framework.allocates)
-    options.allocate = onAllocate;
+  options.allocates_all = framework.allocates;
 
   int32_t device = lead->loan.tensor.device;
   if (device == TW_DEVICE_CPU)
@@ -154,6 +195,14 @@ static bool satisfies(const tw_tensor &tensor, const tw_allocation &request) {
 }
 
 void *Call::allocate(const tw_allocation &request) {
+  if (!lead || !lead->framework->allocates)
+    refuse(nb::str("{}: pass a tensor for '{}' in out=, since {}")
+               .format(tw_op_name(op.handle.get()),
+                       op.params[request.param]->name,
+                       lead ? "the first tensor's framework cannot allocate one"
+                            : "no input tensor says which framework and device "
+                              "to allocate it on")
+               .c_str());
   Slot &slot = request.param < 0 ? scratch : slots[request.param];
   const char *dtype = tw_dtype_name(request.dtype);
   nb::object tensor;
@@ -212,6 +261,19 @@ void Call::onProgress(void *user, const tw_progress *progress) {
   } catch (...) {
     call.pending = std::current_exception();
   }
+}
+
+int Call::onInterrupt(void *user) {
+  // Only the main thread handles signals. Any other may be a daemon, which
+  // Python would end on the spot if it took the GIL during shutdown.
+  if (::gettid() != ::getpid())
+    return 0;
+  nb::gil_scoped_acquire held;
+  if (PyErr_CheckSignals() == 0)
+    return 0;
+  static_cast<Call *>(user)->pending =
+      std::make_exception_ptr(nb::python_error());
+  return 1;
 }
 
 void Call::markWritten() {

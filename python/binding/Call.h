@@ -29,6 +29,17 @@ public:
   Call(nb::handle self, std::span<PyObject *const> positional,
        nb::handle keywords);
 
+  /// Takes what `out=` does.
+  void bindOutputs(nb::handle out);
+
+  /// Spares an input a second export, which can take microseconds. The capsule
+  /// must outlive the call.
+  void reuseExport(size_t index, nb::handle capsule) {
+    slots[index].exported = capsule;
+  }
+
+  size_t numOutputs() const { return slots.size() - op.numInputs; }
+
   /// Returns the op's outputs: None, one object or a tuple.
   nb::object run();
 
@@ -44,6 +55,7 @@ private:
     nb::object object;
     /// Set if `object` is one.
     const View *view = nullptr;
+    nb::handle exported;
     /// These two are set once `loan` holds the tensor.
     nb::handle tensor;
     const Framework *framework = nullptr;
@@ -51,7 +63,11 @@ private:
   };
 
   void bindKeyword(nb::handle key, nb::handle value);
-  void bindOutputs(nb::handle out);
+
+  /// Whether PyTorch would miss the call, or lose a tangent, if it just ran.
+  bool needsDispatcher() const;
+  /// One for each parameter, with None for those left out.
+  nb::list objects() const;
 
   /// Fills `args`, or returns why some argument will not do.
   std::string convert();
@@ -62,6 +78,8 @@ private:
   Form form();
   void allocateAhead();
 
+  /// Whether the call has an output to allocate.
+  bool lacksOutput() const;
   tw_call_options makeOptions();
   void finish(tw_status status);
   void *allocate(const tw_allocation &request);
@@ -70,6 +88,7 @@ private:
 
   static int onAllocate(void *user, const tw_allocation *request, void **data);
   static void onProgress(void *user, const tw_progress *progress);
+  static int onInterrupt(void *user);
 
   nb::handle self;
   const Op &op;

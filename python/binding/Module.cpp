@@ -2,6 +2,7 @@
 
 #include "Call.h"
 #include "Torch.h"
+#include "Variants.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -12,14 +13,15 @@
 using namespace nanobind::literals;
 using namespace tilewright::python;
 
+/// The compiler quotes an op's source, which may be in any encoding.
+static nb::object decode(const char *text) {
+  return checked(PyUnicode_DecodeUTF8(text, std::strlen(text), "replace"));
+}
+
 static void setError(const tw::Error &error) {
   nb::object type = nb::module_::import_("tilewright._errors")
                         .attr("for_status")(static_cast<int>(error.status()));
-  // A diagnostic quotes the op's source, which may be in any encoding.
-  const char *text = error.what();
-  nb::object message =
-      checked(PyUnicode_DecodeUTF8(text, std::strlen(text), "replace"));
-  PyErr_SetObject(type.ptr(), message.ptr());
+  PyErr_SetObject(type.ptr(), decode(error.what()).ptr());
 }
 
 static void translate(const std::exception_ptr &exception, void *) {
@@ -30,7 +32,7 @@ static void translate(const std::exception_ptr &exception, void *) {
   }
 }
 
-/// The body of a function that CPython calls directly. The two that are on the
+/// The body of a function that CPython calls directly. Those that are on the
 /// path of every call skip nanobind's dispatch, which would be a tenth of it.
 template <typename Function>
 static PyObject *guarded(Function function) {
@@ -54,6 +56,11 @@ static PyObject *callOp(PyObject *self, PyObject *args, PyObject *keywords) {
   return guarded([&] { return Call(self, itemsOf(args), keywords).run(); });
 }
 
+static PyObject *callFunctionOp(PyObject *self, PyObject *args,
+                                PyObject *keywords) {
+  return guarded([&] { return callVariant(self, args, keywords); });
+}
+
 /// `take_route(forward, indirect, args)` is `forward(*args)` if the route
 /// allows, and else `indirect(route, args)`.
 static PyObject *takeRoute(PyObject *, PyObject *const *given,
@@ -71,8 +78,38 @@ static PyObject *takeRoute(PyObject *, PyObject *const *given,
   });
 }
 
-static const char *orNull(const std::optional<std::string> &text) {
-  return text ? text->c_str() : nullptr;
+/// The getter of `Watch.holds`, in python/tilewright/_lang/dynamo.py.
+static PyObject *watchHolds(PyObject *watch, void *) {
+  return guarded([&] {
+    return nb::bool_(guardsHold(nb::tuple(nb::getattr(watch, "guards"))));
+  });
+}
+
+static std::string toString(const nb::object &bytes) {
+  return {PyBytes_AS_STRING(bytes.ptr()),
+          static_cast<size_t>(PyBytes_GET_SIZE(bytes.ptr()))};
+}
+
+/// The bytes that the system knows a path by, which need not be UTF-8.
+static std::string pathOf(nb::handle path) {
+  PyObject *bytes = nullptr;
+  PyUnicode_FSConverter(path.ptr(), static_cast<void *>(&bytes));
+  return toString(checked(bytes));
+}
+
+/// UTF-8, with the bytes that Python could not decode put back.
+static std::string textOf(const nb::str &text) {
+  return toString(checked(
+      PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape")));
+}
+
+/// Calls a function of the C API that makes a text.
+template <typename Function>
+static nb::object textFrom(Function function) {
+  char *text = nullptr;
+  tw::check(withoutGil([&] { return function(&text); }));
+  std::unique_ptr<char, void (*)(char *)> owner(text, tw_text_release);
+  return decode(text);
 }
 
 static nb::object defaultOf(const tw_param &param) {
@@ -130,26 +167,50 @@ static nb::dict optionDefaults(const Op &op) {
 }
 
 static void bindModule(nb::module_ &m) {
-  using Released = nb::call_guard<nb::gil_scoped_release>;
   auto options = [](bool lineInfo) {
     return tw_compile_options{sizeof(tw_compile_options), lineInfo};
   };
   nb::class_<tw::Module>(m, "Module")
-      .def_static(
-          "from_file",
-          [=](const std::string &file, bool lineInfo) {
-            tw_compile_options chosen = options(lineInfo);
-            return tw::Module::load(file, &chosen);
-          },
-          Released())
-      .def_static(
-          "from_source",
-          [=](const std::string &source, bool lineInfo) {
-            tw_compile_options chosen = options(lineInfo);
-            return tw::Module::fromSource(source, nullptr, &chosen);
-          },
-          Released())
-      .def_static("from_bundle", &tw::Module::loadBundle, Released());
+      .def_static("from_file",
+                  [=](nb::handle file, bool lineInfo) {
+                    tw_compile_options chosen = options(lineInfo);
+                    std::string path = pathOf(file);
+                    return withoutGil(
+                        [&] { return tw::Module::load(path, &chosen); });
+                  })
+      .def_static("from_source",
+                  [=](const nb::str &source, bool lineInfo) {
+                    tw_compile_options chosen = options(lineInfo);
+                    std::string text = textOf(source);
+                    return withoutGil([&] {
+                      return tw::Module::fromSource(text, nullptr, &chosen);
+                    });
+                  })
+      .def_static("from_bundle",
+                  [](nb::handle file) {
+                    std::string path = pathOf(file);
+                    return withoutGil(
+                        [&] { return tw::Module::loadBundle(path); });
+                  })
+      .def("warnings",
+           [](const tw::Module &module) {
+             nb::list all;
+             while (const char *warning =
+                        tw_module_warning(module.get(), all.size()))
+               all.append(decode(warning));
+             return all;
+           })
+      .def("source",
+           [](const tw::Module &module) {
+             return textFrom([&](char **text) {
+               return tw_module_source(module.get(), text);
+             });
+           })
+      .def("results", [](const tw::Module &module) {
+        return textFrom([&](char **text) {
+          return tw_internal_python_results(module.get(), text);
+        });
+      });
 }
 
 static void bindOp(nb::module_ &m) {
@@ -166,10 +227,9 @@ static void bindOp(nb::module_ &m) {
       .def(
           "__init__",
           [](Op *self, const tw::Module &module,
-             const std::optional<std::string> &name,
-             const std::string &settings) {
-            new (self) Op(module, orNull(name),
-                          settings.empty() ? nullptr : settings.c_str());
+             const std::optional<nb::str> &name, const nb::str &settings) {
+            new (self) Op(module, name ? textOf(*name).c_str() : nullptr,
+                          textOf(settings).c_str());
           },
           "module"_a, "name"_a.none(), "settings"_a)
       .def_prop_ro("name",
@@ -178,6 +238,14 @@ static void bindOp(nb::module_ &m) {
            [](nb::handle self, nb::handle listener, const nb::args &args,
               const nb::kwargs &kwargs) {
              Call(self, itemsOf(args), kwargs).tune(listener);
+           })
+      .def("_emit",
+           [](const Op &op, const std::string &arch, bool explains) {
+             return textFrom([&](char **text) {
+               return tw_emit(op.handle.get(), arch.c_str(),
+                              explains ? TW_STAGE_EXPLANATION : TW_STAGE_PTX,
+                              text);
+             });
            })
       .def("_option_defaults", optionDefaults)
       .def("_describe", [](const Op &op) {
@@ -199,6 +267,28 @@ static void bindProcess(nb::module_ &m) {
       reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(takeRoute)),
       METH_FASTCALL, nullptr};
   m.attr("take_route") = checked(PyCFunction_New(&takeRouteMethod, nullptr));
+  m.def("call_directly", [](nb::handle function, const nb::tuple &args) {
+    return torch::callDirectly(function, args);
+  });
+  m.def(
+      "skip_python_call",
+      [](const nb::type_object &type, bool hasVariants) {
+        if (!PyType_IsSubtype(
+                reinterpret_cast<PyTypeObject *>(type.ptr()),
+                reinterpret_cast<PyTypeObject *>(nb::type<Op>().ptr())))
+          refuse("skip_python_call takes a subclass of Op");
+        reinterpret_cast<PyTypeObject *>(type.ptr())->tp_call =
+            hasVariants ? callFunctionOp : callOp;
+      },
+      "type"_a, "has_variants"_a = false);
+  m.def("tensor_key", tensorKey, "value"_a.none());
+  m.def("find_variant", [](const nb::list &variants, const nb::tuple &args,
+                           const nb::dict &keywords) {
+    return findVariant(variants, args, keywords);
+  });
+  static PyGetSetDef holds = {"holds", watchHolds, nullptr, nullptr, nullptr};
+  m.def("guard_check",
+        [] { return checked(PyDescr_NewGetSet(&PyBaseObject_Type, &holds)); });
   m.def("get_tuning", [] { return static_cast<int>(tw_get_tuning()); });
   m.def("set_tuning", [](int mode) {
     tw::check(tw_set_tuning(static_cast<tw_tuning>(mode)));

@@ -43,7 +43,7 @@ static std::string cannotShare(nb::python_error &&error) {
 }
 
 std::string Loan::take(nb::handle object, const Framework &framework,
-                       bool written, const View *view) {
+                       bool written, const View *view, nb::handle exported) {
   if (framework.kind == Framework::Kind::TorchWrapper)
     return std::string("is a ") + Py_TYPE(object.ptr())->tp_name +
            ", which only an op from tilewright.register can take";
@@ -58,7 +58,10 @@ std::string Loan::take(nb::handle object, const Framework &framework,
 
   try {
     // We never consume the capsule, so it frees the export when it dies.
-    capsule = framework.adapter.attr("export")(object);
+    capsule = exported.is_valid()
+                  ? nb::borrow(exported)
+                  : framework.adapter.attr(written ? "export"
+                                                   : "export_input")(object);
   } catch (nb::python_error &error) {
     return cannotShare(std::move(error));
   }

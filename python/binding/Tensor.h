@@ -33,9 +33,13 @@ public:
   Loan &operator=(const Loan &) = delete;
 
   /// Returns why the object cannot be lent, to follow its name in a message;
-  /// or nothing, once `tensor` is set. `view` may be null.
+  /// or nothing, once `tensor` is set. `view` may be null. `exported`, if
+  /// valid, is the capsule of an earlier loan of this object for this call.
   std::string take(nb::handle object, const Framework &framework, bool written,
-                   const View *view);
+                   const View *view, nb::handle exported = {});
+
+  /// Not valid if the framework lent the memory without one.
+  const nb::object &heldCapsule() const { return capsule; }
 
   tw_tensor tensor;
   bool isComplex = false;

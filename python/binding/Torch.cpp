@@ -17,6 +17,7 @@ struct Hooks {
         requiresGrad(source.attr("requires_grad")),
         isNeg(source.attr("is_neg")), isConj(source.attr("is_conj")),
         forwardAd(source.attr("forward_ad")),
+        hasFunctionMode(source.attr("has_function_mode")),
         currentDevice(source.attr("current_device")),
         incrementVersion(source.attr("increment_version")),
         dualLevel(intern("_current_level")), emptyCpu(intern("empty_cpu")),
@@ -32,7 +33,7 @@ struct Hooks {
   }
 
   nb::object source, isGradEnabled, requiresGrad, isNeg, isConj, forwardAd,
-      currentDevice, incrementVersion;
+      hasFunctionMode, currentDevice, incrementVersion;
   /// Names to look up each time. Tests swap in allocators with guard zones.
   nb::object dualLevel, emptyCpu, emptyCuda;
   std::vector<nb::object> interceptionProbes, dtypes;
@@ -86,29 +87,37 @@ static bool isOrdinary(nb::handle tensor, const Framework &framework) {
          !(view.dtype.code == dlpack::kComplex && ask(hooks().isConj, tensor));
 }
 
+bool isWatched() {
+  const Hooks &known = hooks();
+  return nb::cast<int>(nb::getattr(known.forwardAd, known.dualLevel)) >= 0 ||
+         std::ranges::any_of(known.interceptionProbes,
+                             [](nb::handle probe) { return ask(probe); }) ||
+         (ask(known.hasFunctionMode) &&
+          ask(known.source.attr("function_mode_watches")));
+}
+
 Route route(nb::handle args) {
-  bool anyTensor = false, anyGradient = false, allOrdinary = true;
+  bool anyTensor = false;
   for (nb::handle arg : itemsOf(args)) {
     const Framework &framework = Framework::of(arg);
     if (framework.kind == Framework::Kind::Foreign)
       return Route::Foreign;
-    if (!framework.isTorch())
-      continue;
-    anyTensor = true;
-    allOrdinary = allOrdinary && isOrdinary(arg, framework);
-    anyGradient = anyGradient || (allOrdinary && needsGradient(arg));
+    anyTensor = anyTensor || framework.isTorch();
   }
   if (!anyTensor)
     return Route::Foreign;
-  // An autograd function refuses forward mode, where a direct call or the
-  // dispatcher would drop the tangents.
-  if (nb::cast<int>(nb::getattr(hooks().forwardAd, hooks().dualLevel)) >= 0 &&
-      ask(hooks().source.attr("has_tangent"), args))
-    return Route::Autograd;
-  if (!allOrdinary ||
-      std::ranges::any_of(hooks().interceptionProbes,
-                          [](nb::handle probe) { return ask(probe); }))
+  if (isWatched())
     return Route::Dispatcher;
+
+  bool anyGradient = false;
+  for (nb::handle arg : itemsOf(args)) {
+    const Framework &framework = Framework::of(arg);
+    if (!framework.isTorch())
+      continue;
+    if (!isOrdinary(arg, framework))
+      return Route::Dispatcher;
+    anyGradient = anyGradient || needsGradient(arg);
+  }
   return anyGradient ? Route::Autograd : Route::Direct;
 }
 
@@ -121,6 +130,8 @@ nb::object callDirectly(nb::handle forward, nb::handle args) {
   routed = outer;
   return checked(result);
 }
+
+bool isInDirectCall() { return routed.data() != nullptr; }
 
 const char *objection(nb::handle tensor, bool isComplex) {
   if (needsGradient(tensor))

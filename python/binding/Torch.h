@@ -15,8 +15,12 @@ namespace tilewright::python::torch {
 
 Framework::Kind classify(nb::handle type);
 
-/// The cheapest correct way to run a registered op. `_register.py` has the
-/// same numbers.
+/// Whether a tracer, a mode, a transform or forward-mode differentiation must
+/// see this thread's ops.
+bool isWatched();
+
+/// The cheapest correct way to run a registered op. `_types.py` has the same
+/// numbers.
 enum class Route : uint8_t {
   Direct = 0,
   Autograd = 1,
@@ -26,9 +30,11 @@ enum class Route : uint8_t {
 };
 Route route(nb::handle args);
 
-/// `forward(*args)`, for a tuple whose route is `Direct`. The ops that it calls
-/// do not ask again whether those tensors are lazy.
+/// `forward(*args)`, for a tuple whose route is `Direct`, or that has come
+/// through the dispatcher. The ops that it calls do not ask again whether those
+/// tensors are lazy, nor whether anything is watching.
 nb::object callDirectly(nb::handle forward, nb::handle args);
+bool isInDirectCall();
 
 /// Why an op that sees only memory would get this tensor wrong, or null.
 const char *objection(nb::handle tensor, bool isComplex);

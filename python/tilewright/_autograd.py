@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from tilewright._register import Save
 from tilewright._schema import Schema
+from tilewright._types import Save
 
 
 class Gradient:
@@ -34,6 +34,9 @@ class Gradient:
             *[v if isinstance(v, torch.Tensor) else None for v in saved]
         )
         ctx.others = [None if isinstance(v, torch.Tensor) else v for v in saved]
+
+    def setup_dispatched(self, ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+        self.setup(ctx, self._schema.merge(inputs), output)
 
     def backward(self, ctx: Any, *grads: torch.Tensor | None) -> tuple[Any, ...]:
         needed = ctx.needs_input_grad

@@ -1,21 +1,76 @@
-"""Defines a PyTorch op, and a front for it that takes the shortest way."""
+"""A registered op: a front for a PyTorch operator that takes the shortest way."""
 
+import contextlib
 import functools
-import sys
+import importlib
+import inspect
+import pickle
 import typing
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch.compiler import is_dynamo_compiling
 
+# A graph that was saved with a bare op in it needs these operators to load.
+from tilewright import _traced  # noqa: F401
 from tilewright._autograd import Gradient
 from tilewright._C import take_route
-from tilewright._errors import ArgumentError
+from tilewright._errors import ArgumentError, Error
+from tilewright._lang.function import FunctionOp
+from tilewright._lang.schema import Forward
 from tilewright._op import Op
-from tilewright._register import AUTOGRAD, Autocast, Save
+from tilewright._operator import Operator
 from tilewright._schema import schema_of
-from tilewright._torch import is_any_autocast_enabled
+from tilewright._torch import is_any_autocast_enabled, is_dtensor
+from tilewright._types import AUTOGRAD, Autocast, Save
+
+
+class Registered:
+    """What `register` returns. Each op has a subclass, whose `__call__` runs it."""
+
+    __call__: Callable[..., Any]
+
+    def __init__(self, name: str, definition: tuple[Any, ...]) -> None:
+        self._name = name
+        self._definition = definition
+        self.__name__ = self.__qualname__ = type(self).__name__
+
+    def __repr__(self) -> str:
+        return f"<registered op {self._name}>"
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A lambda cannot be pickled, but importing its module may register the op.
+        definition = None
+        with contextlib.suppress(pickle.PicklingError, AttributeError, TypeError):
+            definition = pickle.dumps(self._definition)
+        parts = [part for part in self._definition if inspect.isfunction(part)]
+        modules = [part.__module__ for part in parts]
+        modules += [p._made_in for p in self._definition if isinstance(p, FunctionOp)]
+        return _unpickle, (self._name, modules, definition)
+
+
+_registered: dict[str, Registered] = {}
+
+
+def _unpickle(name: str, modules: list[str], definition: bytes | None) -> Registered:
+    for module in modules:
+        if name not in _registered:
+            importlib.import_module(module)
+    if name in _registered:
+        return _registered[name]
+    if definition is None:
+        raise Error(
+            f"{name} uses a lambda or a local function, so pickle could not keep its "
+            "definition; call tilewright.register for it before loading"
+        )
+    return define(name, *pickle.loads(definition))
 
 
 def define(
@@ -27,8 +82,24 @@ def define(
     uncast: Collection[str] = (),
     mutates: Collection[str] = (),
     sharded: Callable[..., Any] | None = None,
-) -> Callable[..., Any]:
-    schema = schema_of(name, forward, mutates)
+) -> Registered:
+    definition = (
+        forward,
+        backward,
+        save,
+        autocast,
+        tuple(uncast),
+        tuple(mutates),
+        sharded,
+    )
+    doc = repr(forward) if isinstance(forward, Op) else forward.__doc__
+    guard = None
+    if isinstance(forward, FunctionOp):
+        doc = forward._function.__doc__ or doc
+        adapter = Forward(name, forward, mutates)
+        schema, forward, guard = adapter.schema, adapter.call, adapter.guard
+    else:
+        schema = schema_of(name, forward, mutates)
     if autocast not in (None, *typing.get_args(Autocast)):
         raise ArgumentError(
             f"'autocast' must be None or one of {typing.get_args(Autocast)}, "
@@ -44,7 +115,10 @@ def define(
 
     # An unused output's gradient is None, unless the backward cannot take that.
     materialize = False
-    if isinstance(backward, Op):
+    if isinstance(backward, FunctionOp):
+        materialize = True
+        backward = define(f"{name}_backward", backward)
+    elif isinstance(backward, Op):
         inputs = [p for p in backward._params if not p.is_output]
         materialize = not all(p.optional for p in inputs[-len(schema.returns) :])
         backward = define(f"{name}_backward", backward)
@@ -54,26 +128,22 @@ def define(
     def kernel(*args: Any) -> Any:
         return forward(*schema.merge(args))
 
-    definition = torch.library.custom_op(
-        name, kernel, mutates_args=schema.mutates, schema=str(schema)
-    )
     # Given fake tensors, an `Op` only works out its outputs' shapes.
-    definition.register_fake(kernel)
-    if not schema.mutates:
-        definition.register_autograd(
-            gradient.backward,
-            setup_context=lambda ctx, inputs, output: gradient.setup(
-                ctx, schema.merge(inputs), output
-            ),
-        )
-    namespace, _, short_name = name.partition("::")
-    dispatched = getattr(getattr(torch.ops, namespace), short_name).default
+    dispatched = Operator(
+        name,
+        str(schema),
+        schema.mutates,
+        kernel,
+        fake=kernel,
+        label=lambda args: name,
+        gradient=None if schema.mutates else gradient,
+    )
     count = len(schema.arguments)
     castable = [i for i, a in enumerate(schema.arguments) if a.name not in uncast]
 
     def dispatch(args: tuple[Any, ...]) -> Any:
-        if sharded is not None and _has_dtensor(args):
-            return sharded(call, *args)
+        if sharded is not None and any(map(is_dtensor, args)):
+            return sharded(registered, *args)
         return dispatched(*schema.split(args))
 
     def indirect(route: int, args: tuple[Any, ...]) -> Any:
@@ -86,24 +156,21 @@ def define(
             )
         return recorded(*args)
 
-    def call(*args: Any, **kwargs: Any) -> Any:
+    def call(self: Registered, /, *args: Any, **kwargs: Any) -> Any:
         if kwargs or len(args) != count:
             args = schema.bind(args, kwargs)
         if autocast is not None and is_any_autocast_enabled():
             args = _cast(autocast, castable, args)
         if is_dynamo_compiling():
+            if guard is not None:
+                guard(args)
             return dispatch(args)
         return take_route(forward, indirect, args)
 
-    call.__name__ = call.__qualname__ = short_name
-    call.__doc__ = repr(forward) if isinstance(forward, Op) else forward.__doc__
-    return call
-
-
-def _has_dtensor(args: tuple[Any, ...]) -> bool:
-    # Importing it takes a second, and until someone has, there is none.
-    module = sys.modules.get("torch.distributed.tensor")
-    return module is not None and any(isinstance(arg, module.DTensor) for arg in args)
+    members = {"__call__": call, "__doc__": doc}
+    kind = type(name.partition("::")[2], (Registered,), members)
+    registered = _registered[name] = kind(name, definition)
+    return registered
 
 
 def _cast(

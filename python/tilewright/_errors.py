@@ -27,6 +27,12 @@ class DataError(Error):
     __module__ = "tilewright"
 
 
+class CompileWarning(UserWarning):
+    """An op compiles, but a line of it may not mean what it seems to."""
+
+    __module__ = "tilewright"
+
+
 _BY_STATUS = {1: ArgumentError, 2: CompileError, 3: CompileError, 4: DataError}
 
 

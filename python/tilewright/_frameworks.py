@@ -3,6 +3,7 @@
 import functools
 import sys
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tilewright._errors import ArgumentError
@@ -55,6 +56,10 @@ class Framework:
         except TypeError:
             return tensor.__dlpack__(stream=stream)
 
+    def export_input(self, tensor: Tensor) -> object:
+        """As `export`, for a tensor that will only be read."""
+        return self.export(tensor)
+
     def stream(self, device: int) -> int | None:
         """The current stream. If None, a call waits for its own work."""
         return None
@@ -69,6 +74,15 @@ class Framework:
 
 
 class _NumPy(Framework):
+    def export_input(self, tensor: Tensor) -> object:
+        # Before 2.1, NumPy exports no read-only array, so it gets a writable alias.
+        if not tensor.flags.writeable:
+            interface = tensor.__array_interface__
+            interface["data"] = (interface["data"][0], False)
+            alias = SimpleNamespace(__array_interface__=interface, owner=tensor)
+            tensor = sys.modules["numpy"].asarray(alias)
+        return self.export(tensor)
+
     def empty(self, like: Tensor, shape: Sequence[int], dtype: str | None) -> Tensor:
         kind = like.dtype if dtype is None else DTYPE_NAMES[dtype]
         return sys.modules["numpy"].empty(shape, kind)

@@ -1,17 +1,19 @@
 """Loading an op file, and the callable that results."""
 
 import os
+import sys
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from tilewright import _C, _tuning
-from tilewright._frameworks import is_torch
-from tilewright._signature import Param, infer_outputs
+from tilewright._errors import ArgumentError
+from tilewright._handle import Handle
+from tilewright._module import Module
+from tilewright._signature import symbols_of
 
 
-class Op(_C.Op):
-    """One op of a file, as made by `load`. Call it with the op's inputs.
+class Op(Handle):
+    """An op, as made by `load` or `op`. Call it with the op's inputs.
 
     It returns its outputs: None, one tensor or a tuple. `out=` takes the same
     form, where None leaves an output to its default (allocated, or absent if
@@ -20,14 +22,32 @@ class Op(_C.Op):
 
     __module__ = "tilewright"
 
-    def __init__(
-        self, module: _C.Module, name: str | None, settings: Mapping[str, int | str]
-    ) -> None:
-        super().__init__(
-            module, name, ",".join(f"{key}={value}" for key, value in settings.items())
-        )
-        self._params = tuple(Param(**fields) for fields in self._describe())
-        self._settings = dict(settings)
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        # This is for `torch.compile` to read. An eager call goes straight to the
+        # binding: see `skip_python_call` below.
+        torch = sys.modules.get("torch")
+        if torch is not None and torch.compiler.is_dynamo_compiling():
+            from tilewright._traced import call_in_dynamo
+
+            result = call_in_dynamo(self, args, kwargs)
+            if result is not NotImplemented:
+                return result
+        return _C.Op.__call__(self, *args, **kwargs)
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if cls.__call__ is Op.__call__:
+            _C.skip_python_call(cls)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._module, self.name, self._settings)
+
+    # An op never changes, so like a function it is its own copy.
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
     def __repr__(self) -> str:
         inputs = ", ".join(str(p) for p in self._params if not p.is_output)
@@ -44,21 +64,29 @@ class Op(_C.Op):
         self._tune(recorder, *args, **kwargs)
         return recorder.trials
 
-    def _infer(self, args: list[Any]) -> Any:
-        """The binding's last resort, when it cannot get at an argument's memory."""
-        views = [a for a, p in zip(args, self._params, strict=True) if p.is_view]
-        tensors = [a.tensor if isinstance(a, _C.View) else a for a in views]
-        tensors = [t for t in tensors if t is not None and t is not True]
-        if not tensors or not all(map(is_torch, tensors)):
-            return NotImplemented
-        from tilewright._torch import is_abstract
+    def source(self, /, *args: Any, **kwargs: Any) -> str:
+        """The op as an op file. A Python op needs arguments, or annotations."""
+        return self._for_call(args, kwargs)._module.parsed.source()
 
-        if not all(map(is_abstract, tensors)):
-            return NotImplemented
-        outputs = infer_outputs(self, self._params, self._settings, args, tensors[0])
-        if len(outputs) > 1:
-            return tuple(outputs)
-        return outputs[0] if outputs else None
+    def ptx(self, /, *args: Any, arch: str = "sm_90a", **kwargs: Any) -> str:
+        """The PTX for dense tensors of a call's dtypes and sizes. It needs no GPU."""
+        return self._for_call(args, kwargs)._emit(arch, False)
+
+    def explain(self, /, *args: Any, arch: str = "sm_90a", **kwargs: Any) -> str:
+        """What the compiler chose for each line, for the same call as `ptx`."""
+        return self._for_call(args, kwargs)._emit(arch, True)
+
+    def _for_call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Op":
+        """This op, with the types and sizes of some arguments as its settings."""
+        names = [param.name for param in self._params if not param.is_output]
+        if len(args) > len(names) or kwargs.keys() - names[len(args) :]:
+            raise ArgumentError(f"{self.name}: expected ({', '.join(names)})")
+        given = dict(zip(names, args, strict=False)) | kwargs
+        settings = symbols_of(self.name, self._params, given) | self._settings
+        return Op(self._module, self.name, settings)
+
+
+_C.skip_python_call(Op)
 
 
 def load(
@@ -72,19 +100,16 @@ def load(
 
     Args:
         source: A path, the name of a file in the op library, or source text.
-            A `.twb` file, or a folder with a manifest, is a bundle from `tw aot`.
+            A bundle from `tw aot` is its folder, its manifest or its `.twb` file.
         name: The op. By default the only one, or the one named like the file.
         settings: Fixed types, sizes, tunables, `warps` or `cluster`.
         line_info: Whether profilers can map instructions to source lines.
     """
     if isinstance(source, str) and ("\n" in source or "tile.op " in source):
-        module = _C.Module.from_source(source, line_info)
-    elif _is_bundle(Path(source)):
-        module = _C.Module.from_bundle(os.fspath(source))
+        module = Module("text", source, line_info)
+    elif os.path.isfile(os.path.join(os.fsdecode(source), "manifest.json")):
+        # Such a folder wins over a library op of the same name.
+        module = Module("bundle", os.fsdecode(source))
     else:
-        module = _C.Module.from_file(os.fspath(source), line_info)
+        module = Module("file", os.fsdecode(source), line_info)
     return Op(module, name, settings or {})
-
-
-def _is_bundle(path: Path) -> bool:
-    return path.suffix == ".twb" or os.path.isfile(path / "manifest.json")

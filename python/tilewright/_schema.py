@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import numbers
 import types
 import typing
 from collections.abc import Callable, Collection, Sequence
@@ -10,12 +11,22 @@ from typing import Any
 import torch
 
 from tilewright._errors import ArgumentError
-from tilewright._op import Op
+from tilewright._handle import Handle
+from tilewright._lang.dtypes import DType
 from tilewright._signature import Param
 
 REQUIRED = inspect.Parameter.empty
 
 _NAMES = {bool: "bool", int: "SymInt", float: "float", str: "str"}
+# What a Python op's parameter takes if nothing says what it is.
+_UNSTATED = (
+    torch.Tensor,
+    types.NoneType,
+    numbers.Real,
+    torch.SymInt,
+    torch.SymFloat,
+    torch.SymBool,
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,10 +58,8 @@ class Schema:
         arguments += [
             f"{a.number}? {a.name}_number" for a in self.arguments if a.number
         ]
-        returns = ", ".join(self.returns)
-        if self.mutates:
-            # torch.compile refuses optional results here, but accepts None.
-            returns = returns.replace("?", "")
+        # `jit.trace` and `torch.compile` refuse optional results, but accept None.
+        returns = ", ".join(self.returns).replace("?", "")
         if len(self.returns) != 1:
             returns = f"({returns})"
         return f"({', '.join(arguments)}) -> {returns}"
@@ -75,9 +84,16 @@ class Schema:
         values, tail = [], []
         for argument, value in zip(self.arguments, args, strict=True):
             if argument.number is None:
-                values.append(value)
+                is_ours = isinstance(value, DType)
+                values.append(getattr(torch, value.name) if is_ours else value)
             else:
                 is_tensor = isinstance(value, torch.Tensor)
+                if argument.number == "Scalar" and not isinstance(value, _UNSTATED):
+                    raise ArgumentError(
+                        f"{self.name}: PyTorch takes '{argument.name}' for a tensor "
+                        f"or a number, but it is a {type(value).__name__}; annotate "
+                        "the parameter"
+                    )
                 values.append(value if is_tensor else None)
                 tail.append(None if is_tensor else value)
         return values + tail
@@ -139,7 +155,7 @@ def _name_of(kind: Any) -> str:
 def schema_of(
     name: str, forward: Callable[..., Any], mutates: Collection[str]
 ) -> Schema:
-    if isinstance(forward, Op):
+    if isinstance(forward, Handle):
         params = forward._params
         return Schema(
             name,

@@ -15,7 +15,7 @@ from tilewright import _C
 from tilewright._errors import ArgumentError, Error
 from tilewright._frameworks import DTYPE_NAMES, Tensor, empty
 
-_DTYPES_BY_NAME = {f"torch.{name}": ours for ours, name in DTYPE_NAMES.items()}
+_DTYPES_BY_NAME = {name: ours for ours, name in DTYPE_NAMES.items()}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,8 +90,9 @@ class _Bindings:
         # Whoever makes a `View` also allocates the outputs that depend on it.
         if value is None or value is True or isinstance(value, _C.View):
             return
-        if param.type_symbol and str(value.dtype) in _DTYPES_BY_NAME:
-            self.symbols[param.type_symbol] = _DTYPES_BY_NAME[str(value.dtype)]
+        dtype = _DTYPES_BY_NAME.get(str(value.dtype).removeprefix("torch."))
+        if param.type_symbol and dtype:
+            self.symbols[param.type_symbol] = dtype
 
         extents, at = list(value.shape), param.folded_axis
         spare = len(extents) - len(param.axes)
@@ -112,6 +113,23 @@ class _Bindings:
             else:
                 shape.append(_evaluate(axis, self.symbols))
         return shape
+
+
+def symbols_of(
+    op: str, params: Sequence[Param], given: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The types and sizes that some arguments, by name, give to an op's symbols."""
+    bindings = _Bindings({})
+    for param in params:
+        if (value := given.get(param.name)) is None:
+            continue
+        if param.is_view and not (hasattr(value, "dtype") and hasattr(value, "shape")):
+            raise ArgumentError(
+                f"{op}: '{param.name}' must be a tensor with a dtype and a shape, but "
+                f"is a {type(value).__name__}"
+            )
+        bindings.bind(op, param, value)
+    return {k: v for k, v in bindings.symbols.items() if k.isidentifier()}
 
 
 def infer_outputs(
@@ -137,3 +155,10 @@ def infer_outputs(
         return value.tensor if isinstance(value, _C.View) else value
 
     return [output(p, v) for p, v in zip(params, args, strict=True) if p.is_output]
+
+
+def pack(outputs: Sequence[Any]) -> Any:
+    """As a call returns them: None, one output or a tuple."""
+    if len(outputs) > 1:
+        return tuple(outputs)
+    return outputs[0] if outputs else None

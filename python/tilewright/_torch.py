@@ -3,11 +3,17 @@
 PyTorch's private functions are used here and nowhere else.
 """
 
+import sys
+from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch._subclasses.fake_tensor import FakeTensor
+from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.autograd import forward_ad
+from torch.utils import _pytree
+from torch.utils._device import DeviceContext
+from torch.utils.module_tracker import ModuleTracker
 
 from tilewright._frameworks import DTYPE_NAMES
 
@@ -16,17 +22,21 @@ DTYPES = {ours: getattr(torch, name) for ours, name in DTYPE_NAMES.items()}
 # If any is true, something is watching PyTorch's ops and must see ours too.
 INTERCEPTION_PROBES = (
     torch._C._len_torch_dispatch_stack,
-    torch._C._is_torch_function_mode_enabled,
     torch._C._is_tracing,
     torch._C._are_functorch_transforms_active,
 )
+has_function_mode = torch._C._is_torch_function_mode_enabled
 
+is_jit_tracing = vars(torch.jit)["is_tracing"]
 is_grad_enabled = torch.is_grad_enabled
 is_any_autocast_enabled = torch._C._is_any_autocast_enabled
 requires_grad = vars(torch._C.TensorBase)["requires_grad"]
 is_neg = torch.Tensor.is_neg
 is_conj = torch.Tensor.is_conj
 increment_version = torch.autograd.graph.increment_version
+is_functionalized = torch._C._functorch.is_functionaltensor
+tree_flatten = _pytree.tree_flatten
+tree_map = _pytree.tree_map
 
 # Inductor's allocators take a third of the time of `new_empty`. DLPack's
 # allocator is no choice: its tensors cannot be resized, and `record_stream`
@@ -42,6 +52,20 @@ def is_plain(kind: type) -> bool:
     return kind in (torch.Tensor, torch.nn.Parameter)
 
 
+def stands_for_plain(tensor: torch.Tensor) -> bool:
+    """Whether it is a plain tensor, a tracer's stand-in for one, or shards of one."""
+    kind = type(tensor)
+    return (
+        is_plain(kind) or kind in (FakeTensor, FunctionalTensor) or is_dtensor(tensor)
+    )
+
+
+def is_dtensor(value: object) -> bool:
+    # Importing it takes a second, and until someone has, there is none.
+    module = sys.modules.get("torch.distributed.tensor")
+    return module is not None and isinstance(value, module.DTensor)
+
+
 def is_wrapper(kind: Any) -> bool:
     return kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
 
@@ -53,6 +77,60 @@ def is_abstract(value: object) -> bool:
     )
 
 
-def has_tangent(args: tuple[Any, ...]) -> bool:
-    tensors = (arg for arg in args if isinstance(arg, torch.Tensor))
-    return any(forward_ad.unpack_dual(t).tangent is not None for t in tensors)
+def is_free_name(namespace: str, name: str) -> bool:
+    """Whether `torch.ops.namespace.name` is nothing yet, or an op from Python."""
+    space = getattr(torch.ops, namespace, None)
+    if not isinstance(space, torch._ops._OpNamespace):
+        return False
+    defined = torch._library.custom_ops.OPDEFS
+    return f"{namespace}::{name}" in defined or not hasattr(space, name)
+
+
+def function_mode_watches() -> bool:
+    """A default device is also a mode, but has no need to see our ops."""
+    modes = torch.overrides._get_current_function_mode_stack()
+    return not all(type(mode) is DeviceContext for mode in modes)
+
+
+def in_dual_level() -> bool:
+    return forward_ad._current_level >= 0
+
+
+def refuse_tangents(op: str, tensors: Iterable[torch.Tensor]) -> None:
+    if any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors):
+        raise NotImplementedError(
+            f"{op} has no jvp, so it cannot take a tensor with a forward-mode "
+            "tangent; use reverse mode, or call it in a torch.autograd.Function "
+            "that defines jvp"
+        )
+
+
+def auto_functionalized(op: Any, /, **arguments: Any) -> tuple[Any, ...]:
+    """What `op` returns, and then what it made of copies of the tensors it writes."""
+    from torch._higher_order_ops import auto_functionalize
+
+    return auto_functionalize.auto_functionalized(op, **arguments)
+
+
+def has_hooks(module: torch.nn.Module) -> bool:
+    """Whether calling `module` runs any hook, of its own or a global one.
+
+    Those by which a `FlopCounterMode` follows the calls do not count: a model
+    must save the same tensors with one as without, or checkpointing fails.
+    """
+    shared = torch.nn.modules.module
+    tables = (
+        module._forward_pre_hooks,
+        module._forward_hooks,
+        module._backward_pre_hooks,
+        module._backward_hooks,
+        shared._global_forward_pre_hooks,
+        shared._global_forward_hooks,
+        shared._global_backward_pre_hooks,
+        shared._global_backward_hooks,
+    )
+    for table in tables:
+        for hook in table.values():
+            if type(getattr(hook, "__self__", None)) is not ModuleTracker:
+                return True
+    return False

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from tilewright import ops
+from tilewright._layers import can_fuse
 from tilewright.ops._fused_linear_cross_entropy import SCRATCH_LIMIT
 
 __all__ = [
@@ -117,7 +118,10 @@ class CrossEntropyLoss(_Options):
         "lse_square_scale",
         "softcap",
         "return_z_loss",
+        "return_predicted_tokens",
     )
+    # Modules that were pickled before there was this option lack it.
+    return_predicted_tokens = False
     weight: Tensor | None
 
     def __init__(
@@ -129,6 +133,7 @@ class CrossEntropyLoss(_Options):
         lse_square_scale: float = 0.0,
         softcap: float | None = None,
         return_z_loss: bool = False,
+        return_predicted_tokens: bool = False,
     ) -> None:
         super().__init__()
         self.register_buffer("weight", weight)
@@ -138,6 +143,7 @@ class CrossEntropyLoss(_Options):
         self.lse_square_scale = lse_square_scale
         self.softcap = softcap
         self.return_z_loss = return_z_loss
+        self.return_predicted_tokens = return_predicted_tokens
 
     def forward(self, logits: Tensor, target: Tensor) -> Any:
         return ops.cross_entropy(
@@ -150,6 +156,7 @@ class CrossEntropyLoss(_Options):
             self.lse_square_scale,
             self.softcap,
             self.return_z_loss,
+            self.return_predicted_tokens,
         )
 
 
@@ -167,7 +174,11 @@ class Matmul(_Options):
 
 
 class GEGLUMLP(torch.nn.Module):
-    """`ops.geglu_mlp`, with the weights named as in Gemma's checkpoints."""
+    """`ops.geglu_mlp`, with the weights named as in Gemma's checkpoints.
+
+    If a projection is more than a plain product, as with a bias, a hook or an
+    adapter, all three are called, around `ops.geglu`.
+    """
 
     def __init__(
         self,
@@ -184,9 +195,10 @@ class GEGLUMLP(torch.nn.Module):
         self.down_proj = torch.nn.Linear(*sizes[::-1], False, device, dtype)
 
     def forward(self, x: Tensor) -> Tensor:
-        return ops.geglu_mlp(
-            x, self.gate_proj.weight, self.up_proj.weight, self.down_proj.weight
-        )
+        gate, up, down = self.gate_proj, self.up_proj, self.down_proj
+        if can_fuse(x, gate, up, down):
+            return ops.geglu_mlp(x, gate.weight, up.weight, down.weight)
+        return down(ops.geglu(gate(x), up(x)))
 
 
 class FusedLinearCrossEntropyLoss(_Options):
@@ -196,6 +208,7 @@ class FusedLinearCrossEntropyLoss(_Options):
     """
 
     __constants__ = (*CrossEntropyLoss.__constants__, "scratch_limit")
+    return_predicted_tokens = False
     ce_weight: Tensor | None
 
     def __init__(
@@ -208,6 +221,7 @@ class FusedLinearCrossEntropyLoss(_Options):
         softcap: float | None = None,
         return_z_loss: bool = False,
         scratch_limit: int = SCRATCH_LIMIT,
+        return_predicted_tokens: bool = False,
     ) -> None:
         super().__init__()
         self.register_buffer("ce_weight", ce_weight)
@@ -217,6 +231,7 @@ class FusedLinearCrossEntropyLoss(_Options):
         self.lse_square_scale = lse_square_scale
         self.softcap = softcap
         self.return_z_loss = return_z_loss
+        self.return_predicted_tokens = return_predicted_tokens
         self.scratch_limit = scratch_limit
 
     def forward(
@@ -235,6 +250,7 @@ class FusedLinearCrossEntropyLoss(_Options):
             self.softcap,
             self.return_z_loss,
             self.scratch_limit,
+            self.return_predicted_tokens,
         )
 
 

@@ -8,8 +8,9 @@ import test_cov as cov
 import test_fused_linear_cross_entropy as linear_loss
 import test_geglu_mlp as geglu_mlp
 import test_matmul as matmul
-from harness import counter, detached, same_bits, widened
+from harness import check, counter, detached, randn, same_bits, widened
 from test_cross_entropy import OPTIONS
+from tilewright import ops
 
 F32, F16, BF16 = torch.float32, torch.float16, torch.bfloat16
 MIB = 1 << 20
@@ -25,12 +26,28 @@ both_widths = pytest.mark.parametrize("dtype", [F32, BF16], ids=["f32", "bf16"])
         (BF16, (3, 50257, 1024)),
         (F16, (2312, 4360, 1032)),
         (F32, (1031, 2053, 517)),
+        # The last wave is shared out; all of it is; and so with f32.
+        (BF16, (1536, 3072, 8192)),
+        (BF16, (760, 768, 16388)),
+        (F32, (1536, 1536, 4096)),
+        (F32, (32, 4096, 4096)),
     ],
     ids=str,
 )
 def test_matmul(device, dtype, sizes):
     """With the gradients, this has three of the four transpositions."""
     matmul.check_sizes(device, *sizes, dtype)
+
+
+def test_matmul_of_batches(device):
+    shapes = (3, 1, 520, 264), (4, 264, 1032)
+    check(ops.matmul, torch.matmul, lambda: [randn(s, BF16, device) for s in shapes])
+
+
+def test_matmul_f32_infinities_and_nans_at_size(device):
+    a, b = torch.randn(2, 2048, 2048, device=device)
+    a[0, 3], b[10, 1], b[3, 3] = torch.inf, torch.nan, 0.0
+    matmul.check_f32_error("inf and NaN", a, b)
 
 
 def test_matmul_of_transposes(device):
@@ -52,7 +69,7 @@ def test_geglu_mlp(device, dtype, sizes):
 
 @both_widths
 @pytest.mark.parametrize("options", ["plain", "all"])
-@pytest.mark.parametrize("limit", [1024, 16, 2], ids=["kept", "classes", "both"])
+@pytest.mark.parametrize("limit", [1024, 16, 2], ids=["whole", "classes", "both"])
 def test_fused_linear_cross_entropy(device, dtype, options, limit):
     sizes = {"rows": 1100, "width": 264, "classes": 9001, "dtype": dtype}
     sizes |= OPTIONS[options]
@@ -61,10 +78,11 @@ def test_fused_linear_cross_entropy(device, dtype, options, limit):
 
 @both_widths
 @pytest.mark.parametrize("options", ["plain", "all"])
-def test_fused_linear_cross_entropy_with_some_classes_kept(device, dtype, options):
-    sizes = {"rows": 1100, "width": 264, "classes": 9001, "dtype": dtype}
-    limit = (32 if dtype == F32 else 8) * MIB
-    linear_loss.check_loss(device, limit, reduction="none", **sizes, **OPTIONS[options])
+@pytest.mark.parametrize("chunks", [1, 3])
+def test_fused_linear_cross_entropy_reduced(device, dtype, options, chunks):
+    sizes = {"rows": 2400, "width": 264, "classes": 9001, "dtype": dtype}
+    limit = 1024 if chunks == 1 else 72 if dtype == F32 else 20
+    linear_loss.check_loss(device, limit * MIB, **sizes, **OPTIONS[options])
 
 
 def peak_beyond_results(function):
@@ -82,8 +100,8 @@ def test_fused_linear_cross_entropy_peak_memory(device, dtype, rows):
     args = linear_loss.arguments(
         device, rows=rows, width=width, classes=classes, dtype=dtype
     )
-    # The limit leaves out the parts of f32 operands, and a few words for each row.
-    beyond = 6 * (rows + classes) * width * (dtype == F32) + 32 * rows
+    # The limit leaves out a few words for each row.
+    beyond = 64 * rows
     forward, loss = peak_beyond_results(
         lambda: linear_loss.op(*detached(args), scratch_limit=limit)
     )

@@ -6,10 +6,24 @@ from test_every_op import TestEveryOp, TestEveryOpCompiled
 from test_fused_linear_cross_entropy import TestFusedLinearCrossEntropy
 from test_geglu import TestGeglu
 from test_geglu_mlp import TestGegluMlp
+from test_lang_arrays import TestLangArrays
+from test_lang_control import TestLangControl
+from test_lang_effects import TestLangEffects
+from test_lang_elementwise import TestLangElementwise
+from test_lang_examples import TestLangExamples
+from test_lang_host import TestLangHost
+from test_lang_order import TestLangOrder
+from test_lang_philox import TestLangPhilox
+from test_lang_products import TestLangProducts
+from test_lang_random import TestLangRandom
+from test_lang_recipes import TestLangRecipes
+from test_lang_spans import TestLangSpans
+from test_layers import TestLayers
 from test_matmul import TestMatmul
 from test_repeat_interleave import TestRepeatInterleave
 from test_rms_gate_norm import TestRmsGateNorm
 from test_rope import TestRope
+from test_tracing import TestTracing
 
 __all__ = [
     "TestCov",
@@ -20,8 +34,22 @@ __all__ = [
     "TestFusedLinearCrossEntropy",
     "TestGeglu",
     "TestGegluMlp",
+    "TestLangArrays",
+    "TestLangControl",
+    "TestLangEffects",
+    "TestLangElementwise",
+    "TestLangExamples",
+    "TestLangHost",
+    "TestLangOrder",
+    "TestLangPhilox",
+    "TestLangProducts",
+    "TestLangRandom",
+    "TestLangRecipes",
+    "TestLangSpans",
+    "TestLayers",
     "TestMatmul",
     "TestRepeatInterleave",
     "TestRmsGateNorm",
     "TestRope",
+    "TestTracing",
 ]

@@ -125,3 +125,18 @@ def test_out_of_memory_is_pytorchs_error(device):
     x = torch.ones(1, device=device).expand(2**20, 2**20)
     with pytest.raises(torch.OutOfMemoryError):
         ops.rms_gate_norm(x, 1.0, 0.0)
+
+
+def test_a_stream_of_a_green_context_gets_a_cluster_that_fits():
+    """Rows this long take a cluster of 16, for which 8 SMs have no room."""
+    green = pytest.importorskip("torch.cuda.green_contexts")
+    if not green.SUPPORTED:
+        pytest.skip("needs green contexts")
+    x = torch.randn(4, 131072, device="cuda")
+    expected = tilewright.ops.rms_gate_norm(x, 1.0, 0.0)
+    torch.cuda.synchronize()
+    context = green.GreenContext.create(num_sms=8, device_id=0)
+    with torch.cuda.stream(context.Stream()):
+        y = tilewright.ops.rms_gate_norm(x, 1.0, 0.0)
+    torch.cuda.synchronize()
+    torch.testing.assert_close(y, expected)

@@ -9,6 +9,7 @@ from unittest import mock
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import reference
 import tilewright
@@ -193,6 +194,20 @@ def check(op, formula, make, *, layout="dense", slack=0.0):
         ]
         fault = reference.fault(*pooled, slack)
         assert not fault, f"result {i} (outputs, then gradients): {fault}"
+
+
+class CallLog(TorchDispatchMode):
+    """Lists the calls of our operators, and of those in `namespaces`."""
+
+    def __init__(self, *namespaces):
+        super().__init__()
+        self.namespaces = "tilewright", *namespaces
+        self.calls = []
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        if func.namespace in self.namespaces:
+            self.calls.append((func, args))
+        return func(*args, **(kwargs or {}))
 
 
 def counter(name):

@@ -114,6 +114,14 @@ def check_rope(axis, time_major):
         compare(op, args, [Shard(axis), WHOLE, None, None, None, None], Shard(axis))
 
 
+def check_rope_broadcasting(axis):
+    op = ops.fused_rotary_position_embedding
+    q, k, *_ = rope_arguments()
+    for table, ids in [((3, 9, 4), (1, 5)), ((1, 9, 1, 8), (5,)), ((3, 5, 8), None)]:
+        args = q, k, None, *torch.randn(2, *table), ids and torch.randint(9, ids)
+        compare(op, args, [Shard(axis), Shard(axis)], Shard(axis))
+
+
 def check_compiled():
     def model(q, k, weight, target):
         q, k, _ = ops.fused_rotary_position_embedding(q, k, time_major=True)
@@ -151,6 +159,12 @@ def fsdp(model):
     return model
 
 
+def fsdp_by_projection(model):
+    for module in model.mlp.children():
+        fully_shard(module, mesh=mesh())
+    return fsdp(model)
+
+
 def check_training(wrap):
     whole = Model()
     parallel = wrap(copy.deepcopy(whole))
@@ -169,6 +183,7 @@ def check_training(wrap):
 def _checks():
     yield "DDP", check_training, torch.nn.parallel.DistributedDataParallel
     yield "FSDP2", check_training, fsdp
+    yield "FSDP2 on each projection", check_training, fsdp_by_projection
     for name in sorted(SAMPLES.keys() - {"rope", "cov"}):
         yield f"{name} on uneven rows", check_rows, name, 7
         yield f"{name} with an empty shard", check_rows, name, 1
@@ -192,6 +207,7 @@ def _checks():
     for axis in range(3):
         for time_major in (False, True):
             yield f"rope along {axis}, {time_major=}", check_rope, axis, time_major
+        yield f"rope along {axis}, broadcasting", check_rope_broadcasting, axis
     yield "torch.compile", check_compiled
 
 

@@ -166,6 +166,44 @@ class TestCrossEntropy:
         loss = outputs_of(op(logits, target))[0]
         torch.testing.assert_close(loss, reference.cross_entropy(logits, target))
 
+    @every_reduction
+    @pytest.mark.parametrize("shape", [(7,), (4, 7), (2, 7, 3), (2, 7, 3, 5)], ids=str)
+    @pytest.mark.parametrize("soft", [False, True], ids=["classes", "probabilities"])
+    def test_shapes_and_targets(self, device, reduction, shape, soft):
+        def make():
+            logits = randn(shape, torch.float32, device, scale=3)
+            target = torch.randint(7, shape[:-1][:1] + shape[2:], device=device)
+            if soft:
+                target = torch.rand(shape, device=device).requires_grad_()
+            return logits, target, torch.rand(7, device=device) + 0.5
+
+        options = {"reduction": reduction, "label_smoothing": 0.1}
+        check(
+            lambda *args: ops.cross_entropy(*args, **options),
+            lambda *args: torch.nn.functional.cross_entropy(*args, **options),
+            make,
+        )
+
+    def test_one_hot_probabilities_are_classes(self, device):
+        logits = randn((5, 9), torch.float32, device, scale=3)
+        target = torch.randint(9, (5,), device=device)
+        options = {"lse_square_scale": 0.1, "softcap": 2.0, "return_z_loss": True}
+
+        def run(target):
+            loss, z_loss = ops.cross_entropy(logits, target, **options)
+            return loss, z_loss, *torch.autograd.grad(loss + 2 * z_loss, logits)
+
+        one_hot = torch.nn.functional.one_hot(target, 9).float()
+        torch.testing.assert_close(run(one_hot), run(target))
+
+    def test_predicted_tokens(self, device):
+        logits = randn((2, 7, 3), torch.bfloat16, device)
+        target = torch.tensor([[1, -100, 2], [0, 6, -100]], device=device)
+        module = tilewright.nn.CrossEntropyLoss(return_predicted_tokens=True)
+        loss, tokens = module(logits, target)
+        assert torch.equal(tokens, logits.argmax(1).where(target >= 0, -1))
+        assert torch.equal(loss, ops.cross_entropy(logits, target))
+
     def test_errors(self, device):
         logits, target, *_ = arguments(device)
         for pattern, change in [
@@ -211,3 +249,30 @@ class TestCrossEntropyWithGrad:
         args = *arguments(device, grad=False, **OPTIONS["all"]), 2.0
         compiled = torch.compile(op, fullgraph=True, backend="aot_eager")
         assert all(map(same_bits, compiled(*args), op(*args)))
+
+    def test_lazily_negated_out(self, device):
+        x, target, *_ = arguments(device, grad=False)
+        expected = ops.cross_entropy_with_grad(x, target)
+        out = torch.complex(x, -x).conj().imag
+        for logits in (x, out):
+            found = ops.cross_entropy_with_grad(logits, target, out=out.copy_(x))
+            torch.testing.assert_close(found, expected)
+
+    @pytest.mark.filterwarnings("ignore::DeprecationWarning")
+    @pytest.mark.parametrize("in_place", [False, True])
+    def test_transforms(self, device, in_place):
+        (x, target), (y, _) = (arguments(device, grad=False)[:2] for _ in "xy")
+
+        def function(x):
+            x = x.clone()
+            return ops.cross_entropy_with_grad(x, target, out=x if in_place else None)
+
+        batch = torch.vmap(function)(torch.stack([x, y]))
+        for found in (
+            tuple(result[1] for result in batch),
+            torch.jit.trace(function, x)(y),
+            torch.func.functionalize(function)(y),
+        ):
+            torch.testing.assert_close(found, function(y))
+        with pytest.raises(NotImplementedError, match="has no jvp"):
+            torch.func.jvp(function, (x,), (y,))

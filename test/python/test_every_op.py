@@ -1,12 +1,16 @@
 """What every library op promises. test/gpu runs these classes on a GPU too."""
 
+import contextlib
+
 import pytest
 import torch
 from torch.autograd import forward_ad
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils.checkpoint import checkpoint
+from torch.utils.flop_counter import FlopCounterMode
 
 import tilewright
 from harness import (
+    CallLog,
     check,
     detached,
     every_float,
@@ -29,17 +33,6 @@ def results_of(op, args):
         return outputs
     upstream = [output.detach() for output in outputs]
     return [*outputs, *torch.autograd.grad(outputs, leaves(args), upstream)]
-
-
-class CallLog(TorchDispatchMode):
-    def __init__(self):
-        super().__init__()
-        self.calls = []
-
-    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
-        if func.namespace == "tilewright":
-            self.calls.append((func, args))
-        return func(*args, **(kwargs or {}))
 
 
 @every_op
@@ -116,6 +109,60 @@ class TestEveryOp:
         x, *rest = detached(sample.make(device))
         with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
             sample.op(forward_ad.make_dual(x, torch.ones_like(x)), *rest)
+
+    @pytest.mark.parametrize("batched", ["first", "all"])
+    def test_vmap(self, sample, device, batched):
+        first, second = (sample.make(device, rows=3, width=8) for _ in "12")
+        places = [i for i, arg in enumerate(first) if torch.is_tensor(arg)]
+        places = places[:1] if batched == "first" else places
+
+        def one(*tensors):
+            given = dict(zip(places, tensors, strict=True))
+            args = [given.get(i, arg) for i, arg in enumerate(first)]
+            return tuple(outputs_of(sample.op(*args)))
+
+        def each(*batches):
+            results = [one(*[batch[..., i] for batch in batches]) for i in range(2)]
+            return tuple(map(torch.stack, zip(*results, strict=True)))
+
+        batches = [torch.stack([first[i], second[i]], -1) for i in places]
+        found = results_of(torch.vmap(one, -1), batches)
+        torch.testing.assert_close(found, results_of(each, batches))
+        empty = torch.vmap(one, -1)(*[batch[..., :0] for batch in batches])
+        assert empty[0].shape == (0, *found[0].shape[1:])
+
+    @pytest.mark.filterwarnings("ignore::DeprecationWarning")
+    @pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
+    def test_jit_trace(self, sample, device):
+        example, args = sample.make(device, rows=3), sample.make(device, rows=5)
+
+        def function(*tensors):
+            given = iter(tensors)
+            mixed = [next(given) if torch.is_tensor(arg) else arg for arg in args]
+            return tuple(outputs_of(sample.op(*mixed)))
+
+        traced = torch.jit.trace(function, tuple(filter(torch.is_tensor, example)))
+        tensors = list(filter(torch.is_tensor, args))
+        expected = results_of(function, tensors)
+        # TorchScript optimizes a graph after it has run.
+        for _ in range(3):
+            torch.testing.assert_close(results_of(traced, tensors), expected)
+
+    @pytest.mark.parametrize("counted", ["forward", "backward", "both"])
+    def test_checkpoint_with_a_flop_counter(self, sample, device, counted):
+        args = sample.make(device, rows=3, width=8)
+        if not leaves(args):
+            pytest.skip("has no gradient")
+
+        def unless(other):
+            plain = contextlib.nullcontext()
+            return plain if counted == other else FlopCounterMode(display=False)
+
+        with unless("backward"):
+            outputs = outputs_of(checkpoint(sample.op, *args, use_reentrant=False))
+        with unless("forward"):
+            grads = torch.autograd.grad(outputs, leaves(args), detached(outputs))
+        torch.testing.assert_close([*outputs, *grads], results_of(sample.op, args))
 
     def test_meta_tensors_give_shapes(self, sample, device):
         real = results_of(sample.op, sample.make(device))

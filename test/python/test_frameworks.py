@@ -69,8 +69,27 @@ def test_bare_producer_needs_out():
     x, out = np.ones(3, np.float32), np.empty(4, np.float32)
     resize(Bare(x), 2, out=(Bare(out), None))
     assert out.tolist() == [1, 1, 1, 0]
-    with pytest.raises(ArgumentError, match="'padded'"):
+    with pytest.raises(ArgumentError, match="'padded' in out="):
         resize(Bare(x), 2)
+
+
+class OldArray(np.ndarray):
+    """Exports as NumPy did before 2.1, when DLPack could not say read-only."""
+
+    def __dlpack__(self, *, stream=None):
+        if not self.flags.writeable:
+            raise BufferError("Cannot export readonly array")
+        return super().__dlpack__(stream=stream)
+
+
+def test_read_only_array_of_an_old_numpy(axpy):
+    x = np.arange(6, dtype=np.float32)[::-2].view(OldArray)
+    x.flags.writeable = False
+    a = np.broadcast_to(np.float32(3), ()).view(OldArray)
+    assert axpy(x, a).tolist() == [15, 9, 3]
+    with pytest.raises(ArgumentError, match=r"'z'.*readonly"):
+        axpy(np.ones(3, np.float32), out=x)
+    assert not x.flags.writeable
 
 
 def test_frameworks_mix_on_the_cpu(axpy):

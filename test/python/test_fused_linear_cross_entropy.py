@@ -1,7 +1,9 @@
+import contextlib
 import functools
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.checkpoint import checkpoint
 
 import reference
@@ -25,6 +27,11 @@ op = ops.fused_linear_cross_entropy
 formula = reference.fused_linear_cross_entropy
 
 both_ways = pytest.mark.parametrize("limit", [1 << 30, 0], ids=["kept", "recomputed"])
+
+
+class Watching(TorchDispatchMode):
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        return function(*args, **(kwargs or {}))
 
 
 def arguments(device, *, rows=16, width=16, classes=136, biased=True, **options):
@@ -83,33 +90,117 @@ class TestFusedLinearCrossEntropy:
             gradients(args, scratch_limit=limit)
         assert max(sizes) <= limit < rows * 520 * 2
 
+    @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+    @pytest.mark.parametrize("option", ["none", "all"])
+    def test_gradients_of_rows_in_chunks(self, device, dtype, option):
+        """The limit has room for the logits of about 800 rows."""
+        sizes = {"rows": 1800, "width": 8, "classes": 136, "dtype": dtype}
+        limit = 800 * (144 * dtype.itemsize + 80) * dtype.itemsize // 2
+        options = OPTIONS["all"] if option == "all" else {}
+        check_loss(device, limit, **sizes, **options)
+        args = arguments(device, **sizes, **options)
+        with allocations() as made:
+            gradients(args, scratch_limit=limit)
+        assert max(made) <= limit + 40 * 1800
+
+    def test_many_chunks_are_rounded_once(self, device):
+        """Each adds less than half of the sum's last bit in bf16."""
+        x = torch.full((768 * 9, 8), 2.0**-10, dtype=torch.bfloat16, device=device)
+        x[:768] = 1
+        weight = torch.zeros_like(x[:2], requires_grad=True)
+        target = torch.zeros(len(x), dtype=torch.int64, device=device)
+        loss = op(x, weight, target, reduction="sum", scratch_limit=40_000)
+        assert torch.autograd.grad(loss, weight)[0][1, 0] == 388
+
     @pytest.mark.parametrize(
-        ("dtype", "each"), [(torch.float32, 10), (torch.bfloat16, 2)], ids=str
+        ("dtype", "x", "weight", "target", "expected"),
+        [
+            (torch.bfloat16, [[1, 1]], [[16, 0.0625], [16, 0]], 1, 0.724885),
+            (torch.float16, [[256]], [[256], [0]], 0, 0),
+        ],
+        ids=["bf16", "f16"],
     )
-    def test_logits_are_kept_only_if_they_fit_and_serve(self, device, dtype, each):
-        args = arguments(device, classes=131, dtype=dtype)
+    @both_ways
+    def test_value_is_that_of_exact_logits(
+        self, device, limit, dtype, x, weight, target, expected
+    ):
+        x, weight = (torch.tensor(t, dtype=dtype, device=device) for t in (x, weight))
+        args = x, weight, torch.tensor([target], device=device)
+        plain = op(*args)
+        assert plain.item() == pytest.approx(expected, abs=1e-5)
+        x.requires_grad_()
+        assert same_bits(op(*args, scratch_limit=limit), plain)
+        assert gradients(args, scratch_limit=limit)[0].isfinite().all()
 
-        def keeps(args, limit):
-            with allocations() as sizes:
-                op(*args, scratch_limit=limit)
-            return 16 * 136 * dtype.itemsize in sizes
+    @both_ways
+    @every_reduction
+    def test_ignored_rows_may_hold_anything(self, device, limit, reduction):
+        x, weight, target, bias, *_ = arguments(device, dtype=torch.bfloat16)
+        target[3:5] = -100
 
-        assert keeps(args, 16 * 136 * each)
-        assert not keeps(args, 16 * 136 * each - 1)
-        assert not keeps(detached(args), 1 << 30)
+        def run(x):
+            loss = op(x, weight, target, bias, reduction=reduction, scratch_limit=limit)
+            return loss, *torch.autograd.grad(loss.sum(), (x, weight, bias))
 
-    @pytest.mark.parametrize(
-        ("dtype", "each"), [(torch.float32, 10), (torch.bfloat16, 2)], ids=str
-    )
-    def test_some_classes_are_kept(self, device, dtype, each):
-        sizes = {"rows": 8, "width": 8, "classes": 4200, "dtype": dtype}
-        limit = 8 * 2048 * each + 4 * 8 * 8
-        args = arguments(device, **sizes)
-        for room, keeps in [(limit, True), (limit - 1, False)]:
-            with allocations() as made:
-                op(*args, scratch_limit=room)
-            assert (8 * 2048 * dtype.itemsize in made) == keeps
-        check_loss(device, limit, **sizes, reduction="none", **OPTIONS["all"])
+        dirty = x.detach().clone()
+        dirty[3], dirty[4] = torch.nan, torch.inf
+        for ours, clean in zip(run(dirty.requires_grad_()), run(x), strict=True):
+            assert torch.equal(ours, clean)
+
+    @every_reduction
+    def test_rows_along_several_axes(self, device, reduction):
+        """As a language model shifts them, so that they do not merge."""
+
+        def shifted(function, flatten):
+            def run(x, weight, target, bias):
+                x, target = x.view(3, 6, -1)[:, :-1], target.view(3, 6)[:, 1:]
+                if flatten:
+                    x, target = x.flatten(0, 1), target.flatten()
+                loss = function(x, weight, target, bias, None, -100, reduction)
+                return loss.view(3, 5) if flatten and reduction == "none" else loss
+
+            return run
+
+        check(
+            shifted(op, False),
+            shifted(formula, True),
+            lambda: arguments(device, rows=18)[:4],
+        )
+
+    def test_predicted_tokens(self, device):
+        x, weight, target, bias, *_ = arguments(device, classes=600)
+        loss, _, tokens = op(
+            x, weight, target, bias, return_z_loss=True, return_predicted_tokens=True
+        )
+        best = torch.nn.functional.linear(x, weight, bias).argmax(1)
+        assert torch.equal(tokens, best.where(target != -100, -1))
+        assert same_bits(loss, op(x, weight, target, bias))
+
+    def test_f16_gradients_get_the_loss_scale_before_rounding(self, device):
+        x, weight, target, *_ = arguments(device, rows=256, dtype=torch.float16)
+        weight = (weight.detach() * 2.0**-12).requires_grad_()
+        ours, oracle = (
+            torch.autograd.grad(loss * 65536, x)[0]
+            for loss in (
+                op(x, weight, target),
+                formula(x.float(), weight.float(), target),
+            )
+        )
+        assert reference.relative_error(ours, oracle.double()) < 2e-3
+
+    @pytest.mark.parametrize("way", ["eager", "default device", "mode", "compile"])
+    def test_backward_of_a_reduced_loss_only_rescales(self, device, way):
+        args = arguments(device, dtype=torch.bfloat16)
+        run = torch.compile(op, backend="aot_eager") if way == "compile" else op
+        modes = {"default device": lambda: torch.device(device), "mode": Watching}
+        with modes.get(way, contextlib.nullcontext)():
+            loss = run(*args)
+            dloss = torch.full_like(loss, 0.25)
+            before = counter("launches")
+            found = torch.autograd.grad(loss, leaves(args), dloss)
+            assert counter("launches") - before == 3
+        for ours, whole in zip(found, gradients(args), strict=True):
+            assert same_bits(ours, whole / 4)
 
     @pytest.mark.parametrize("kept", [0, 128, 512])
     def test_kept_logits_are_whole_tiles(self, device, kept):
@@ -118,12 +209,15 @@ class TestFusedLinearCrossEntropy:
         with pytest.raises(tilewright.ArgumentError, match=f"all 300.*has {kept}"):
             tilewright.load("fused_linear_cross_entropy")(*args, out=out)
 
-    def test_second_backward_is_that_of_exact_logits(self, device):
-        args = arguments(device, dtype=torch.bfloat16)
+    def test_second_backward(self, device):
+        args = arguments(device)
         loss = op(*args)
-        torch.autograd.grad(loss, leaves(args), retain_graph=True)
-        second = torch.autograd.grad(loss, leaves(args))
-        assert all(map(same_bits, second, gradients(args, scratch_limit=4000)))
+        first = torch.autograd.grad(3 * loss, leaves(args), retain_graph=True)
+        second = torch.autograd.grad(loss, leaves(args), retain_graph=True)
+        for tripled, plain in zip(first, second, strict=True):
+            torch.testing.assert_close(tripled, 3 * plain)
+        # The first came from the forward pass; later ones are computed again.
+        assert all(map(same_bits, second, torch.autograd.grad(loss, leaves(args))))
 
     def test_checkpoint(self, device):
         args = arguments(device)
@@ -194,7 +288,7 @@ class TestFusedLinearCrossEntropy:
     def test_errors(self, device):
         x, weight, target, bias, *_ = arguments(device)
         for pattern, change in [
-            ("'x'.*rank 2.*1, 16, 16", {"x": x[None]}),
+            (r"'target'.*\[1, 16\].*\[16\]", {"x": x[None]}),
             ("'weight'.*16.*15", {"weight": weight[:, 1:]}),
             ("'weight'.*f32.*f16", {"weight": weight.half()}),
             ("'weight'.*list", {"weight": [1.0]}),
@@ -211,19 +305,19 @@ class TestFusedLinearCrossEntropy:
 
 
 def test_one_sweep_once_2048_classes_fit():
-    """The f32 sums of dx take over half the limit, which is otherwise two sweeps."""
-    rows, width = 136, 1032
+    """The copy of x and the sums of dx take over half the limit: else two sweeps."""
+    rows, width = 136, 1400
     sizes = {"rows": rows, "width": width, "classes": 8, "dtype": torch.bfloat16}
     args = arguments("cpu", biased=False, **sizes)
 
     def recompute(limit):
-        # The first backward pass uses up the kept logits.
+        # The first backward pass takes the gradients that the forward made.
         loss = op(*args, scratch_limit=limit)
         torch.autograd.grad(loss, leaves(args), retain_graph=True)
         before = counter("launches")
         return torch.autograd.grad(loss, leaves(args)), counter("launches") - before
 
-    enough = rows * (4 * width + 2 * 2048)
+    enough = rows * (3 * width + 2 * 2048)
     (once, fewer), (twice, more) = recompute(enough), recompute(enough - 1)
     assert fewer < more
     torch.testing.assert_close(once, twice)

@@ -44,12 +44,46 @@ def check_f32_error(label, a, b):
     assert not reference.fault(ours, eager, oracle)
 
 
+def _rows_apart(shape, device):
+    """Each row and column has a scale of its own, over 60 binades."""
+    scales = (60 * torch.rand(shape[0], 1, device=device) - 30).exp2()
+    return torch.randn(shape, device=device) * scales
+
+
+HARD_DATA["rows apart"] = _rows_apart
+
+
 class TestMatmul:
     @pytest.mark.parametrize(
         "sizes", [(1, 1, 1), (67, 35, 41), (5, 0, 3), (5, 3, 0)], ids=str
     )
     def test_sizes(self, device, sizes):
         check_sizes(device, *sizes, torch.bfloat16)
+
+    @pytest.mark.parametrize(
+        "shapes",
+        [
+            [(8,), (8,)],
+            [(8,), (8, 5)],
+            [(6, 8), (8,)],
+            [(8,), (2, 8, 5)],
+            [(2, 3, 6, 8), (8,)],
+            [(2, 3, 6, 8), (8, 5)],
+            [(6, 8), (3, 8, 5)],
+            [(3, 6, 8), (3, 8, 5)],
+            [(2, 1, 6, 8), (3, 8, 5)],
+            [(1, 6, 8), (1, 8, 5)],
+            [(0, 6, 8), (8, 5)],
+            [(0, 6, 8), (1, 8, 5)],
+        ],
+        ids=str,
+    )
+    @pytest.mark.parametrize("layout", ["dense", "transposed"])
+    def test_vectors_and_batches(self, device, shapes, layout):
+        def make():
+            return [randn(shape, torch.bfloat16, device, layout) for shape in shapes]
+
+        check(ops.matmul, torch.matmul, make)
 
     def test_deep_product_is_shared_out(self, device):
         check_sizes(device, 16, 8, 2056)
@@ -100,7 +134,11 @@ class TestMatmul:
             (r"'b'.*8.*4", (a, a)),
             (r"'b'.*f32.*f16", (a, a.T.half())),
             (r"'a'.*f64", (a.double(), a.T.double())),
-            (r"'a'.*rank 2.*1, 4, 8", (a[None], a.T)),
+            (r"'b' must have an axis", (a, a[0, 0])),
+            (
+                r"must broadcast.*2, 4, 8.*3, 8, 4",
+                (a.expand(2, 4, 8), a.T.expand(3, 8, 4)),
+            ),
         ]:
             with pytest.raises(tilewright.ArgumentError, match=pattern):
                 ops.matmul(*args)

@@ -63,3 +63,16 @@ copy(Array(50), out=Array(50))
     first, second, *_ = run(code, tmp_path).splitlines()
     assert first == "so far so quiet"
     assert "tuning copy: 1 of" in second
+
+
+def test_sizes_of_a_product_cause_few_compiles(tmp_path):
+    code = """
+import numpy, random
+draw, matmul = random.Random(0), tilewright.load("matmul")
+for _ in range(200):
+    m, n, k = (draw.randint(1, 300) for _ in "mnk")
+    a, b, c = (Array(*s, dtype=numpy.float16) for s in [(m, k), (k, n), (m, n)])
+    matmul(a, b, out=c)
+print(tilewright._C.counters()["compiles"])
+"""
+    assert int(run(code, tmp_path)) <= 30

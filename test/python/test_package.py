@@ -1,6 +1,7 @@
 """What importing the package brings in, and its manual."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -55,8 +56,10 @@ print(".entry" in kernel.asm["ptx"], op(numpy.ones(1, "f4"), 0, 0))
     assert run_python(code, TRITON_CACHE_DIR=str(tmp_path)) == "True [0.5]"
 
 
-def test_the_manuals_examples_run():
+def test_the_manuals_examples_run(tmp_path):
     manual = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
     examples = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     assert len(examples) >= 3
-    exec("\n".join(examples), {})
+    # An op needs a file to read its source from.
+    (tmp_path / "manual.py").write_text("\n".join(examples))
+    runpy.run_path(str(tmp_path / "manual.py"))

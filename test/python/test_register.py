@@ -192,6 +192,30 @@ def test_bad_registrations():
         register("user::bad", load(ACCUMULATE), backward=bare_axpy)
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        *["scale", "", "::", "user::", "::scale", "user:scale", "user.scale"],
+        *["a::b::c", "user::a b", "user::1st", "my-ops::f", "user::f.out", "user::é"],
+        *["user::f\n", "user::if", "class::f", None, b"user::f", bare_axpy],
+        *["aten::add", "user::name", "load_library::f", "user::__class__"],
+    ],
+    ids=ascii,
+)
+def test_bad_names(name):
+    with pytest.raises(ArgumentError, match="'name' must"):
+        register(name, bare_axpy)
+
+
+def test_a_name_may_be_registered_again():
+    x = torch.ones(3)
+    for by in (2.0, 5.0):
+        op = register("user::again", load(AXPY.replace("2.0", str(by))))
+        assert torch.equal(torch.vmap(op)(x), by * x)
+        with pytest.raises(NotImplementedError, match="has no jvp"):
+            torch.func.jvp(op, (x,), (x,))
+
+
 def test_unknown_name_is_not_left_uncast():
     with pytest.raises(ArgumentError, match="'uncast' names 'w'"):
         register("user::bad", bare_axpy, autocast="lower", uncast=["w"])

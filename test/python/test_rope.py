@@ -54,7 +54,95 @@ def check_rope(
     check(rope, reference.rope, make, layout=layout, slack=slack)
 
 
+def general_formula(q, k, v, sin, cos, ids, adjacent, time_major):
+    """`reference.rope` for each batch entry, on the part of a head that turns."""
+    axis, width = int(time_major), q.shape[-1] if sin is None else sin.shape[-1]
+
+    def of_entry(x, i, rank):
+        return x if x is None or x.ndim <= rank else x[min(i, len(x) - 1)]
+
+    def rotate(x, i):
+        rows = of_entry(ids, i, 1)
+        options = of_entry(sin, i, 2), of_entry(cos, i, 2)
+        options += None if ids is None else rows[None], adjacent, time_major
+        turned, _, _ = reference.rope(x[..., :width], None, None, *options)
+        return torch.cat([turned, x[..., width:]], -1)
+
+    return tuple(
+        torch.cat([rotate(part, i) for i, part in enumerate(x.split(1, axis))], axis)
+        for x in (q, k, v)
+    )
+
+
+def check_general(
+    device, table, ids, *, width=12, adjacent=False, time_major=False, layout="dense"
+):
+    def make():
+        outer = (5, 2) if time_major else (2, 5)
+        qkv = [randn((*outer, h, width), torch.half, device, layout) for h in (3, 2, 1)]
+        tables = [
+            table and randn(table, torch.half, device, layout, grad=False) for _ in "sc"
+        ]
+        positions = ids and torch.randint(3, ids, device=device)
+        return *qkv, *tables, positions, adjacent, time_major
+
+    check(rope, general_formula, make, slack=0.0 if table else ANGLE_ERROR)
+
+
 class TestRope:
+    @pytest.mark.parametrize("time_major", [False, True])
+    @pytest.mark.parametrize("ids", [None, (5,), (1, 5), (2, 5)], ids=str)
+    @pytest.mark.parametrize(
+        "table", [None, (7, 12), (1, 5, 12), (2, 7, 12), (2, 7, 1, 8)], ids=str
+    )
+    def test_broadcasting(self, device, table, ids, time_major):
+        check_general(device, table, ids, time_major=time_major)
+
+    @both_styles
+    @pytest.mark.parametrize(
+        ("turned", "width"), [(2, 3), (6, 12), (32, 80), (260, 530)], ids=str
+    )
+    def test_narrow_tables(self, device, adjacent, turned, width):
+        check_general(device, (5, turned), None, width=width, adjacent=adjacent)
+
+    @pytest.mark.parametrize("layout", ["transposed", "sliced", "broadcast"])
+    def test_layouts_of_a_batch_of_tables(self, device, layout):
+        check_general(device, (2, 3, 1, 8), (1, 5), layout=layout)
+
+    def test_tables_of_no_columns_and_of_no_batch(self, device):
+        q = torch.randn(2, 5, 3, 8, device=device)
+        table = torch.ones(2, 5, 8, device=device)
+        assert torch.equal(rope(q, sin=table[..., :0], cos=table[..., :0])[0], q)
+        assert rope(q[:0], sin=table[:0], cos=table[:0])[0].shape == (0, 5, 3, 8)
+
+    def test_a_position_stays_in_its_own_table(self, device):
+        q = torch.randn(2, 1, 2, 8, device=device)
+        sin, cos = torch.randn(2, 2, 3, 8, device=device)
+        ids = torch.tensor([[3], [0]], device=device)
+        with pytest.raises(tilewright.DataError, match="position"):
+            wait_for(rope(q, sin=sin, cos=cos, position_ids=ids)[0])
+
+    @pytest.mark.parametrize("dtypes", ["ffb", "bff", "fbh"])
+    def test_each_keeps_its_dtype_under_autocast(self, device, dtypes):
+        kinds = {"f": torch.float32, "b": torch.bfloat16, "h": torch.float16}
+
+        def make():
+            qkv = [randn((2, 3, 2, 8), kinds[letter], device) for letter in dtypes]
+            tables = [randn((3, 8), kinds[x], device, grad=False) for x in "fb"]
+            return *qkv, *tables
+
+        check(torch.autocast(device, torch.bfloat16)(rope), reference.rope, make)
+        q, k, v, *_ = make()
+        with torch.autocast(device), pytest.raises(ValueError, match="'v'"):
+            rope(q, k, v[:1])
+
+    def test_both_op_files_agree(self, device):
+        q = torch.randn(2, 5, 3, 8, device=device)
+        sin, cos = torch.randn(2, 6, 8, device=device)
+        ids = torch.randint(6, (2, 5), device=device)
+        args = q, None, None, sin, cos, ids
+        assert torch.equal(tilewright.load("rope")(*args)[0], rope(*args)[0])
+
     @both_styles
     @pytest.mark.parametrize("time_major", [False, True])
     @pytest.mark.parametrize("table_shape", [None, "LD", "1L1D"])
@@ -144,13 +232,21 @@ class TestRope:
         q = torch.randn(2, 5, 4, 8, device=device)
         table = torch.randn(5, 8, device=device)
         ids = torch.zeros(2, 5, dtype=torch.int64, device=device)
+        three = table.expand(3, -1, -1)
         for pattern, arguments in [
             ("even", {"q": q[..., :7]}),
             ("'q'", {"q": q[0]}),
             ("'k'", {"q": q, "k": q[:, :4]}),
             ("'v'", {"q": q, "v": q.half()}),
             ("sin.*cos", {"q": q, "sin": table}),
-            ("'sin'", {"q": q, "sin": table[None], "cos": table[None]}),
+            ("'sin'.*shape", {"q": q, "sin": table[0], "cos": table[0]}),
+            ("'sin'.*shape", {"q": q, "sin": q, "cos": q}),
+            ("'sin'.*1 or 2.*3", {"q": q, "sin": three, "cos": three}),
+            ("'cos'.*batch", {"q": q, "sin": three[:2], "cos": table.repeat(2, 1)}),
+            ("'sin'.*even.*7", {"q": q, "sin": table[:, :7], "cos": table[:, :7]}),
+            ("'sin'.*at most 6.*8", {"q": q[..., :6], "sin": table, "cos": table}),
+            ("'cos'.*autocast", {"q": q, "sin": table, "cos": table.half()}),
+            ("'position_ids'.*1 or 2.*3", {"q": q, "position_ids": ids[[0, 0, 0]]}),
             ("'cos'", {"q": q, "sin": table, "cos": table[:, :6]}),
             ("4.*5|5.*4", {"q": q, "sin": table[:4], "cos": table[:4]}),
             ("'position_ids'", {"q": q, "position_ids": ids.T}),

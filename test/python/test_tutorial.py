@@ -1,15 +1,17 @@
 import pytest
 import torch
 
+import tilewright
 from harness import check, every_float, randn
-from tutorial_reference import FORMULAS, op
+from tutorial_reference import FORMULAS, op, python_op
 
 
 def check_example(name, shapes, dtype, device, layout="dense"):
     def make():
         return [randn(shape, dtype, device, layout, grad=False) for shape in shapes]
 
-    check(op(name), FORMULAS[name], make, layout=layout)
+    for ours in op(name), python_op(name):
+        check(ours, FORMULAS[name], make, layout=layout)
 
 
 class TestTutorial:
@@ -35,3 +37,14 @@ class TestTutorial:
     @pytest.mark.parametrize(("length", "depth"), [(300, 64), (129, 128), (40, 80)])
     def test_attention(self, device, length, depth):
         check_example("attention", [(2, 2, length, depth)] * 3, torch.bfloat16, device)
+
+    def test_column_sum(self, device):
+        x = torch.randint(-9, 9, (700, 75), device=device).bfloat16()
+        assert torch.equal(python_op("column_sum")(x), x.float().sum(0))
+
+    def test_histogram(self, device):
+        x = torch.tensor([-1, 0, 0.3, 0.5, 0.99, 1, torch.nan, torch.inf] * 500)
+        counts = python_op("histogram")(x.to(device), 4, 0.0, 1.0)
+        assert counts.tolist() == [500, 500, 500, 500]
+        with pytest.raises(tilewright.ArgumentError, match="from 1 to 0 is empty"):
+            python_op("histogram")(x.to(device), 4, 1.0, 0.0)

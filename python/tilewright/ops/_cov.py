@@ -5,7 +5,7 @@ from tilewright._C import View
 from tilewright._errors import ArgumentError, check
 from tilewright._frameworks import Tensor, empty, is_torch
 from tilewright._register import register
-from tilewright.ops import _library
+from tilewright.ops import _dtensor, _library
 
 
 def _is_real(x: Tensor) -> bool:
@@ -54,7 +54,7 @@ def _forward(
     return c
 
 
-_op = register("tilewright::cov", _forward, sharded=_library.sharding("cov"))
+_op = register("tilewright::cov", _forward, sharded=_dtensor.rule("cov"))
 
 
 def cov(

@@ -1,9 +1,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from tilewright._errors import ArgumentError
 from tilewright._frameworks import Tensor, empty, is_torch
 from tilewright._register import register
-from tilewright.ops import _library, _losses
+from tilewright.ops import _axes, _dtensor, _library, _losses, _soft_cross_entropy
 
 _FILE = "cross_entropy"
 
@@ -26,7 +27,8 @@ def _forward(
         # The backward's `stats`, and `scales`, which only a reduced loss has.
         *_library.wanted(keep, keep and _losses.is_reduced(reduction)),
     )
-    return _library.kernel(_FILE)(logits, target, weight, *options, out=out)
+    inputs = _losses.as_rows(logits), _losses.per_row(target), weight
+    return _library.kernel(_FILE)(*inputs, *options, out=out)
 
 
 def _gradient(
@@ -44,11 +46,18 @@ def _gradient(
     dz_loss: Tensor | None,
 ) -> Tensor:
     options = ignore_index, reduction, label_smoothing, lse_square_scale, softcap
-    saved = stats, empty(stats, [2]) if scales is None else scales
+    saved = _losses.as_rows(stats), empty(stats, [2]) if scales is None else scales
     upstream = _losses.per_row(dloss), _losses.per_row(dz_loss)
+    inputs = _losses.as_rows(logits), _losses.per_row(target), weight
+    dlogits = _losses.as_rows(empty(logits, logits.shape))
     return _library.kernel(_FILE, "cross_entropy_backward")(
-        logits, target, weight, *options, *saved, *upstream
+        *inputs, *options, *saved, *upstream, out=dlogits
     )
+
+
+def _predict(logits: Tensor, target: Tensor | None, ignore_index: int) -> Tensor:
+    tokens = empty(logits, logits.shape[:-1], "i64")
+    return _library.kernel("predicted_tokens")(logits, target, ignore_index, out=tokens)
 
 
 def _with_grad(
@@ -87,9 +96,12 @@ _op = register(
     _forward,
     save=_save,
     backward=_backward,
-    sharded=_library.sharding("cross_entropy"),
+    sharded=_dtensor.rule("cross_entropy"),
 )
 _gradient_op = register("tilewright::cross_entropy_backward", _gradient)
+_predict_op = register(
+    "tilewright::predicted_tokens", _predict, sharded=_dtensor.rule("predicted_tokens")
+)
 _with_grad_op = register(
     "tilewright::cross_entropy_with_grad", _with_grad, mutates=["out"]
 )
@@ -105,10 +117,12 @@ def cross_entropy(
     lse_square_scale: float = 0.0,
     softcap: float | None = None,
     return_z_loss: bool = False,
+    return_predicted_tokens: bool = False,
 ) -> Any:
-    """The f32 loss of `[N, V]` logits against class indices.
+    """The f32 loss of `[V]` or `[N, V, ...]` logits, against classes or probabilities.
 
-    Returns the loss, or `(loss, z_loss)` if `return_z_loss`.
+    Returns the loss, or a tuple of it and the others that are asked for: `z_loss`,
+    then each row's likeliest class.
     """
     options = _losses.options(
         _FILE,
@@ -119,9 +133,28 @@ def cross_entropy(
         softcap,
         return_z_loss,
     )
-    keep = is_torch(logits) and not _library.runs_directly(logits, target, weight)
-    loss, z_loss, _, _ = _op(logits, target, weight, *options, keep)
-    return (loss, z_loss) if return_z_loss else loss
+    shape = _library.shape_of(_FILE, "logits", logits)
+    if not shape:
+        raise ArgumentError(f"{_FILE}: 'logits' must have an axis, but has none")
+    is_float = "float" in str(getattr(target, "dtype", ""))
+    is_soft = is_float and len(target.shape) == len(shape)
+    _losses.check_target(
+        _FILE, "logits", target, shape if is_soft else shape[:-1][:1] + shape[2:]
+    )
+    if len(shape) > 2:
+        classes_last = [0, *range(2, len(shape)), 1]
+        logits = _axes.permuted(logits, classes_last)
+        target = _axes.permuted(target, classes_last) if is_soft else target
+    if is_soft:
+        loss, z_loss = _soft_cross_entropy.op(logits, target, weight, *options[1:])
+    else:
+        keep = is_torch(logits) and not _library.runs_directly(logits, target, weight)
+        loss, z_loss, _, _ = _op(logits, target, weight, *options, keep)
+    tokens = None
+    if return_predicted_tokens:
+        plain = logits.detach() if is_torch(logits) else logits
+        tokens = _predict_op(plain, None if is_soft else target, ignore_index)
+    return _losses.results(loss, z_loss if return_z_loss else None, tokens)
 
 
 def cross_entropy_with_grad(
@@ -154,7 +187,7 @@ def cross_entropy_with_grad(
     )
     args: tuple[Any, ...] = logits, target, weight, *options, grad_scale, out
     loss, z_loss, dlogits = _with_grad_op(
-        *[arg.detach() if is_torch(arg) else arg for arg in args]
+        *_library.detached("cross_entropy_with_grad", *args)
     )
     dlogits = dlogits if out is None else out
     return (loss, z_loss, dlogits) if return_z_loss else (loss, dlogits)

@@ -1,36 +1,56 @@
+import sys
 from collections.abc import Sequence
 from typing import Any
 
 from tilewright._C import View
 from tilewright._errors import ArgumentError
-from tilewright._frameworks import Tensor, empty
+from tilewright._frameworks import Tensor, is_torch
 from tilewright._register import register
-from tilewright.ops import _library, _losses
+from tilewright.ops import _axes, _dtensor, _library, _losses
 
 _NAME = "fused_linear_cross_entropy"
 SCRATCH_LIMIT = 1 << 30
 
-# Rows of logits start at multiples of this many elements, for the copy engine.
-_ALIGNMENT = 8
-# By the size of an element. The backward splits an f32 into three bf16 parts.
-_BYTES_FOR_A_LOGIT = {2: 2, 4: 10}
-# Some of the classes are kept only in whole tiles. The backward takes the others
-# that many at a time, which is slow if they are few.
-_TILE, _FEWEST_CLASSES = 256, 2048
 
-
-def _room_for_logits(x: Tensor, weight: Tensor, limit: int) -> Tensor | None:
-    each = _BYTES_FOR_A_LOGIT.get(x.element_size())
-    if each is None or x.ndim != 2 or getattr(weight, "ndim", None) != 2:
-        # The op says what is wrong.
-        return None
-    (rows, width), classes = x.shape, weight.shape[0]
-    padded = -(-classes // _ALIGNMENT) * _ALIGNMENT
-    if rows * padded * each <= limit:
-        return empty(x, (rows, padded))[:, :classes]
-    # The backward then needs f32 sums of dx too.
-    some = (limit - 4 * rows * width) // (rows * each) // _TILE * _TILE
-    return empty(x, (rows, some)) if some >= _FEWEST_CLASSES else None
+def _with_grad(
+    x: Tensor,
+    weight: Tensor,
+    target: Tensor,
+    bias: Tensor | None,
+    ce_weight: Tensor | None,
+    ignore_index: int,
+    reduction: int,
+    label_smoothing: float,
+    lse_square_scale: float,
+    softcap: float,
+    z_loss: bool,
+    scratch_limit: int,
+    predicts: bool,
+    for_x: bool,
+    for_weight: bool,
+    for_bias: bool,
+) -> tuple[
+    Tensor,
+    Tensor | None,
+    Tensor | None,
+    Tensor,
+    Tensor | None,
+    Tensor | None,
+    Tensor | None,
+    Tensor | None,
+]:
+    """Both losses, the predicted tokens, and then what only the backward sees."""
+    options = ignore_index, reduction, label_smoothing, lse_square_scale, softcap
+    out = (
+        *_losses.allocate(_NAME, "x", x, reduction, z_loss),
+        *_library.wanted(True, _losses.is_reduced(reduction), False, predicts),
+        *_library.wanted(for_x, for_weight, for_bias),
+    )
+    kernel = _library.kernel(_NAME, f"{_NAME}_with_grad")
+    loss, z, stats, scales, _, tokens, dx, dweight, dbias = kernel(
+        x, weight, target, bias, ce_weight, *options, scratch_limit, out=out
+    )
+    return loss, z, tokens, stats, scales, dx, dweight, dbias
 
 
 def _forward(
@@ -48,15 +68,13 @@ def _forward(
     scratch_limit: int,
     keep: bool,
 ) -> tuple[Tensor, Tensor | None, Tensor, Tensor | None, Tensor | None]:
+    """The operator that graphs traced with release 0.1 name. It keeps no logits."""
     options = ignore_index, reduction, label_smoothing, lse_square_scale, softcap
-    out = (
-        *_losses.allocate(_NAME, "x", x, reduction, z_loss),
-        *_library.wanted(True, _losses.is_reduced(reduction)),
-        _room_for_logits(x, weight, scratch_limit) if keep else None,
+    inputs = x, weight, target, bias, ce_weight
+    loss, z, _, stats, scales, *_ = _with_grad(
+        *inputs, *options, z_loss, scratch_limit, False, False, False, False
     )
-    return _library.kernel(_NAME)(
-        x, weight, target, bias, ce_weight, *options, scratch_limit, out=out
-    )
+    return loss, z, stats, scales, None
 
 
 def _gradients(
@@ -79,56 +97,93 @@ def _gradients(
     for_bias: bool,
     logits: Tensor | None,
 ) -> tuple[Tensor | None, Tensor | None, Tensor | None]:
-    """Uses up `logits`, which PyTorch must not learn: only a direct call has any."""
     inputs = x, weight, target, bias, ce_weight
     options = ignore_index, label_smoothing, lse_square_scale, softcap, scratch_limit
-    # A write through a `View` keeps the version, so a second backward may begin.
-    saved = stats, scales, None if logits is None else View(logits)
+    saved = stats, scales, logits
     upstream = _losses.per_row(dloss), _losses.per_row(dz_loss)
     out = _library.wanted(for_x, for_weight, for_bias)
     kernel = _library.kernel(_NAME, "fused_linear_cross_entropy_backward")
     return kernel(*inputs, *options, *saved, *upstream, out=out)
 
 
-class _Once:
-    """Lets one backward pass have the logits."""
+def _rescale(x: Tensor, by: Tensor) -> Tensor:
+    return _library.kernel(_NAME, f"{_NAME}_rescale")(x, by)
 
-    taken = False
 
-    def take(self) -> bool:
-        first, self.taken = not self.taken, True
-        return first
+class _Early:
+    """Whether the gradients that the forward made are still as it made them."""
+
+    intact = True
+
+    def times(self, dloss: Tensor, gradients: Sequence[Any]) -> list[Tensor | None]:
+        if not _library.runs_directly(dloss, *gradients):
+            return [None if x is None else _rescale_op(x, dloss) for x in gradients]
+        self.intact = False
+        kernel = _library.kernel(_NAME, f"{_NAME}_rescale")
+        # A write through a `View` keeps the version, so a second backward may begin.
+        return [
+            None if x is None else kernel(x, dloss, True, out=View(x))
+            for x in gradients
+        ]
 
 
 def _save(inputs: Sequence[Any], outputs: Sequence[Any]) -> tuple[Any, ...]:
-    return _Once(), *inputs[:-1], *outputs[2:]
+    return _Early(), *inputs[:12], *outputs[3:]
 
 
-def _backward(once: _Once, *args: Any, needed: Sequence[bool]) -> tuple[Any, ...]:
-    # The last three are for `stats`, `scales` and `logits`, which no caller sees.
-    *inputs, stats, scales, logits, dloss, dz_loss = args[:-3]
-    if logits is not None and not (_library.runs_directly(*args) and once.take()):
-        # These `stats` are of rounded logits, and the recomputed ones are exact.
-        _, _, stats, scales, logits = _op(*inputs, False)
-    *same, _, label_smoothing, lse_square_scale, softcap, _, limit = inputs
-    options = label_smoothing, lse_square_scale, softcap, limit
+def _backward(early: _Early, *args: Any, needed: Sequence[bool]) -> tuple[Any, ...]:
+    *same, _, label_smoothing, lse_square_scale, softcap, _, limit = args[:12]
+    stats, scales, *made, dloss, dz_loss = args[12:19]
     wanted = needed[0], needed[1], needed[3]
-    dx, dweight, dbias = _gradients_op(
-        *same, *options, stats, scales, dloss, dz_loss, *wanted, logits
-    )
+    if (
+        early.intact
+        and dloss is not None
+        and (dz_loss is None or lse_square_scale == 0)
+        and all(x is not None for x, wants in zip(made, wanted, strict=True) if wants)
+    ):
+        dx, dweight, dbias = early.times(dloss, made)
+    else:
+        options = label_smoothing, lse_square_scale, softcap, limit
+        dx, dweight, dbias = _gradients_op(
+            *same, *options, stats, scales, dloss, dz_loss, *wanted, None
+        )
     return dx, dweight, None, dbias
 
 
-_op = register(
-    f"tilewright::{_NAME}",
+def _define(name: str, forward: Any, save: Any) -> Any:
+    return register(
+        f"tilewright::{name}",
+        forward,
+        save=save,
+        backward=_backward,
+        autocast="lower",
+        uncast=["ce_weight"],
+        sharded=_dtensor.rule(_NAME),
+    )
+
+
+_define(
+    _NAME,
     _forward,
-    save=_save,
-    backward=_backward,
-    autocast="lower",
-    uncast=["ce_weight"],
-    sharded=_library.sharding("fused_linear_cross_entropy"),
+    lambda inputs, outputs: _save(inputs, [None, *outputs, None, None]),
 )
+_op = _define(f"{_NAME}_with_grad", _with_grad, _save)
 _gradients_op = register(f"tilewright::{_NAME}_backward", _gradients)
+_rescale_op = register(f"tilewright::{_NAME}_rescale", _rescale)
+
+
+def _makes_gradients_early(x: Tensor, reduction: int, has_z_loss: bool) -> bool:
+    """Whether to make them beside the loss, before its own gradient is known."""
+    if not _losses.is_reduced(reduction) or not is_torch(x):
+        return False
+    # A traced backward always gets a gradient for the z-loss.
+    if has_z_loss and _library.is_compiling(x):
+        return False
+    torch = sys.modules["torch"]
+    lowered = _library.autocasts(x)
+    dtype = torch.get_autocast_dtype(x.device.type) if lowered else x.dtype
+    # An f16 gradient underflows unless the loss's scale is applied before rounding.
+    return dtype != torch.float16
 
 
 def fused_linear_cross_entropy(
@@ -144,11 +199,11 @@ def fused_linear_cross_entropy(
     softcap: float | None = None,
     return_z_loss: bool = False,
     scratch_limit: int = SCRATCH_LIMIT,
+    return_predicted_tokens: bool = False,
 ) -> Any:
-    """`cross_entropy(x weight^T + bias, target)`, for `[N, H]` and `[V, H]`.
+    """`cross_entropy(x weight^T + bias, target)`, for `[..., H]` and `[V, H]`.
 
-    The logits that fit in `scratch_limit` bytes are kept for the backward. It
-    computes the others again, in chunks that fit.
+    It works in chunks, whose logits take at most `scratch_limit` bytes.
     """
     options = _losses.options(
         _NAME,
@@ -164,7 +219,22 @@ def fused_linear_cross_entropy(
             f"{_NAME}: 'scratch_limit' must be an int of at least 0, "
             f"but is {scratch_limit!r}"
         )
+    shape = _library.shape_of(_NAME, "x", x)
+    if not shape:
+        raise ArgumentError(f"{_NAME}: 'x' must have an axis, but has none")
+    rows = shape[:-1]
+    if len(rows) != 1:
+        _losses.check_target(_NAME, "x", target, rows)
+        x, target = (_axes.merged(t, 0, len(rows)) for t in (x, target))
     inputs = x, weight, target, bias, ce_weight
-    keep = _library.records_eagerly(*inputs)
-    loss, z_loss, *_ = _op(*inputs, *options, scratch_limit, keep)
-    return (loss, z_loss) if return_z_loss else loss
+    predicts = bool(return_predicted_tokens)
+    has_z_loss = bool(return_z_loss) and lse_square_scale != 0
+    early = _makes_gradients_early(x, options[1], has_z_loss)
+    wanted = [early and _library.needs_gradient(t) for t in (x, weight, bias)]
+    loss, z_loss, tokens, *_ = _op(*inputs, *options, scratch_limit, predicts, *wanted)
+    z_loss = z_loss if return_z_loss else None
+    if len(rows) != 1:
+        tokens = tokens.reshape(rows) if predicts else None
+        if reduction == "none":
+            loss, z_loss = (y if y is None else y.reshape(rows) for y in (loss, z_loss))
+    return _losses.results(loss, z_loss, tokens)

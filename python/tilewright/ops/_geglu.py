@@ -1,7 +1,7 @@
 from tilewright._errors import ArgumentError
 from tilewright._frameworks import Tensor
 from tilewright._register import register
-from tilewright.ops import _library
+from tilewright.ops import _dtensor, _library
 
 
 def _forward(a: Tensor, b: Tensor) -> Tensor:
@@ -24,7 +24,7 @@ _op = register(
     _forward,
     backward=register("tilewright::geglu_backward", _backward),
     autocast="promote",
-    sharded=_library.sharding("geglu"),
+    sharded=_dtensor.rule("geglu"),
 )
 
 

@@ -3,7 +3,7 @@ from typing import Any
 
 from tilewright._frameworks import Tensor
 from tilewright._register import register
-from tilewright.ops import _library
+from tilewright.ops import _dtensor, _library
 
 _NAME = "geglu_mlp"
 
@@ -47,7 +47,7 @@ _op = register(
     save=lambda inputs, outputs: (*inputs[:4], *outputs[1:]),
     backward=_backward,
     autocast="lower",
-    sharded=_library.sharding("geglu_mlp"),
+    sharded=_dtensor.rule("geglu_mlp"),
 )
 _gradients_op = register("tilewright::geglu_mlp_backward", _gradients)
 

@@ -2,36 +2,25 @@
 
 import functools
 import sys
-from collections.abc import Callable
 from typing import Any
 
 from tilewright import _C
 from tilewright._errors import ArgumentError
 from tilewright._frameworks import Tensor, is_torch
+from tilewright._module import Module
 from tilewright._op import Op
-from tilewright._register import AUTOGRAD, DIRECT
+from tilewright._types import DIRECT
 
 
 @functools.cache
-def _module(file: str) -> _C.Module:
-    return _C.Module.from_file(file, False)
+def _module(file: str) -> Module:
+    return Module("file", file)
 
 
 @functools.cache
 def kernel(file: str, name: str | None = None) -> Op:
     """An op from the library's `file`, which is parsed on first use."""
     return Op(_module(file), name or file, {})
-
-
-def sharding(name: str) -> Callable[..., Any]:
-    """An op's rule for DTensors, which is imported on first use."""
-
-    def rule(*args: Any) -> Any:
-        from tilewright.ops import _sharding
-
-        return getattr(_sharding, name)(*args)
-
-    return rule
 
 
 def shape_of(op: str, name: str, tensor: Tensor) -> tuple[int, ...]:
@@ -52,9 +41,16 @@ def needs_gradient(*args: object) -> bool:
     tensors: list[Tensor] = [arg for arg in args if is_torch(arg)]
     if not any(tensor.requires_grad for tensor in tensors):
         return False
-    import torch
+    torch = sys.modules["torch"]
+    # `jit.trace` checks that it gets the same graph with gradients turned off.
+    return torch.is_grad_enabled() and not torch.jit.is_tracing()
 
-    return torch.is_grad_enabled()
+
+def autocasts(tensor: Tensor) -> bool:
+    """Whether `torch.autocast` is on for this tensor's device."""
+    if not is_torch(tensor) or tensor.device.type not in ("cpu", "cuda"):
+        return False
+    return sys.modules["torch"].is_autocast_enabled(tensor.device.type)
 
 
 def is_compiling(arg: object) -> bool:
@@ -71,11 +67,15 @@ def runs_directly(*args: object) -> bool:
     return not any(map(is_compiling, args)) and _C.route(args) == DIRECT
 
 
-def records_eagerly(*args: object) -> bool:
-    """Whether autograd would record such a call, with no tracer or dispatcher."""
-    if not is_torch(args[0]) or is_compiling(args[0]):
-        return False
-    return _C.route(args) == AUTOGRAD
+def detached(op: str, *args: Any) -> list[Any]:
+    """For an op that autograd does not record. It may still not drop a tangent."""
+    tensors = [arg for arg in args if is_torch(arg)]
+    if tensors:
+        from tilewright import _torch
+
+        if _torch.in_dual_level():
+            _torch.refuse_tangents(op, tensors)
+    return [arg.detach() if is_torch(arg) else arg for arg in args]
 
 
 def is_capturing(tensor: Tensor) -> bool:

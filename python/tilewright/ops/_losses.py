@@ -20,11 +20,31 @@ def per_row(tensor: Tensor | None) -> View | None:
     return None if tensor is None else View(tensor, (len(tensor.shape),))
 
 
+def as_rows(tensor: Tensor) -> Tensor | View:
+    """A tensor of any rank, as the matrix of its rows."""
+    rank = len(getattr(tensor, "shape", ()))
+    return tensor if rank in (0, 2) else View(tensor, (rank - 1, 1))
+
+
+def check_target(op: str, rows: str, target: Tensor, shape: tuple[int, ...]) -> None:
+    if (found := _library.shape_of(op, "target", target)) != shape:
+        raise ArgumentError(
+            f"{op}: to go with '{rows}', 'target' must have the shape {list(shape)}, "
+            f"but has {list(found)}"
+        )
+
+
+def results(loss: Tensor, *others: Tensor | None) -> Any:
+    """The loss alone, or a tuple of it and the others that were asked for."""
+    given = [other for other in others if other is not None]
+    return (loss, *given) if given else loss
+
+
 def allocate(
     op: str, name: str, rows: Tensor, reduction: int, z_loss: bool
 ) -> list[View | None]:
     """The outputs `loss` and `z_loss`, for the argument that has the rows."""
-    shape = _library.shape_of(op, name, rows)[: 0 if is_reduced(reduction) else 1]
+    shape = _library.shape_of(op, name, rows)[: 0 if is_reduced(reduction) else -1]
     return [
         per_row(empty(rows, shape, "f32") if wanted else None)
         for wanted in (True, z_loss)

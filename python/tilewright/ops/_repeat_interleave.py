@@ -7,7 +7,7 @@ from tilewright._C import View
 from tilewright._errors import ArgumentError
 from tilewright._frameworks import Tensor, empty, is_torch
 from tilewright._register import register
-from tilewright.ops import _library
+from tilewright.ops import _dtensor, _library
 
 _NAME = "repeat_interleave"
 
@@ -61,7 +61,7 @@ _op = register(
         save=lambda inputs, dx: inputs[1:3],
         backward=_double_backward,
     ),
-    sharded=_library.sharding("repeat_interleave"),
+    sharded=_dtensor.rule("repeat_interleave"),
 )
 
 

@@ -1,7 +1,7 @@
 from tilewright._C import View
 from tilewright._frameworks import Tensor, is_torch
 from tilewright._register import register
-from tilewright.ops import _library
+from tilewright.ops import _dtensor, _library
 
 
 def _forward(x: Tensor, gamma: float | Tensor, beta: float | Tensor) -> Tensor:
@@ -27,7 +27,7 @@ _op = register(
     "tilewright::rms_gate_norm",
     _forward,
     backward=register("tilewright::rms_gate_norm_backward", _backward),
-    sharded=_library.sharding("rms_gate_norm"),
+    sharded=_dtensor.rule("rms_gate_norm"),
 )
 
 

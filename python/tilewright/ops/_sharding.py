@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.distributed.tensor import DTensor, Partial, Placement, Replicate, Shard
 
-from tilewright.ops import _library, _losses
+from tilewright.ops import _losses
 
 Op = Callable[..., Any]
 Placements = Sequence[Placement]
@@ -105,16 +105,25 @@ def rope(op: Op, *args: Any) -> tuple[Tensor | None, ...]:
         return [tokens if tokens.is_shard() else own for tokens, own in pairs]
 
     if position_ids is None and Shard(sequence) in split.placements:
-        positions = torch.arange(q.shape[sequence], device=q.device)
-        position_ids = positions.expand(q.shape[batch], -1)
+        position_ids = torch.arange(q.shape[sequence], device=q.device)
+    if position_ids is not None and position_ids.shape[:-1] in ((), (1,)):
+        position_ids = position_ids.expand(q.shape[batch], -1)
     of_positions = [
         Shard(int(_axis(p) == sequence)) if p.is_shard() else p
         for p in split.placements
     ]
+
+    def table(x: Tensor | None) -> Tensor | None:
+        if x is None or x.ndim < 3 or x.shape[0] == 1:
+            return split.all_of(x)
+        return split.local(
+            x, [p if p == Shard(0) else Replicate() for p in of_positions]
+        )
+
     rotated = op(
         *[None if x is None else split.local(x, placements(x)) for x in (q, k, v)],
-        split.all_of(sin),
-        split.all_of(cos),
+        table(sin),
+        table(cos),
         split.local(position_ids, of_positions),
         adjacent,
         time_major,
@@ -160,16 +169,35 @@ def cross_entropy(op: Op, logits: Tensor, *args: Any) -> tuple[Tensor | None, ..
     return *_loss_over_rows(split, run, *args[:-2]), None, None
 
 
+def predicted_tokens(op: Op, logits: Tensor, target: Any, ignore_index: int) -> Tensor:
+    split = _Split(logits, [0], target)
+    tokens = op(split.share(logits), split.share(target), ignore_index)
+    return split.join(tokens, logits.shape[:-1])
+
+
+def soft_cross_entropy(op: Op, logits: Tensor, *args: Any) -> tuple[Tensor | None, ...]:
+    split = _Split(logits, [], *args)
+    results = op(*[split.all_of(arg) for arg in (logits, *args)])
+    return tuple(None if y is None else split.join(y, y.shape) for y in results)
+
+
 def fused_linear_cross_entropy(op: Op, *args: Any) -> tuple[Tensor | None, ...]:
-    x, weight, target, bias, ce_weight, *options, _, limit, _ = args
+    x, weight, target, bias, ce_weight, *options, _, limit = args[:12]
     split = _Split(x, [0], *args)
+    others: list[Tensor | None] = []
 
     def run(target: Tensor, ce_weight: Tensor | None, *options: Any) -> Any:
         inputs = split.share(x), split.all_of(weight), target, split.all_of(bias)
-        keep = _library.records_eagerly(*inputs, ce_weight)
-        return op(*inputs, ce_weight, *options, True, limit, keep)
+        results = op(*inputs, ce_weight, *options, True, limit, *args[12:])
+        others.extend(results[2:])
+        return results
 
-    return *_loss_over_rows(split, run, target, ce_weight, *options), None, None, None
+    losses = _loss_over_rows(split, run, target, ce_weight, *options)
+    # The predicted tokens are the only other result that a caller sees.
+    return *losses, *[
+        None if y is None or y.is_floating_point() else split.join(y, target.shape)
+        for y in others
+    ]
 
 
 def geglu_mlp(op: Op, x: Tensor, *args: Any) -> tuple[Tensor | None, ...]:
@@ -180,9 +208,9 @@ def geglu_mlp(op: Op, x: Tensor, *args: Any) -> tuple[Tensor | None, ...]:
 
 
 def matmul(op: Op, a: Tensor, b: Tensor, tf32: bool) -> Tensor:
-    split = _Split(a, [0], b)
+    split = _Split(a, range(a.ndim - 1) if b.ndim == 2 else [], b)
     c = op(split.share(a), split.all_of(b), tf32)
-    return split.join(c, (a.shape[0], b.shape[1]))
+    return split.join(c, (*a.shape[:-1], b.shape[1]) if b.ndim == 2 else c.shape)
 
 
 def cov(op: Op, x: Tensor, *args: Any) -> Tensor:

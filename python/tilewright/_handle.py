@@ -1,0 +1,67 @@
+"""A loaded op, and the key by which a traced graph names it.
+
+The key says how to load the op, so a saved graph also runs in another process.
+"""
+
+import functools
+import json
+import weakref
+from collections.abc import Mapping
+from typing import Any
+
+from tilewright import _C
+from tilewright._errors import Error
+from tilewright._frameworks import is_torch
+from tilewright._module import Module
+from tilewright._signature import Param, infer_outputs, pack
+
+
+class Handle(_C.Op):
+    """What the binding and PyTorch's tracers need of an `Op`."""
+
+    def __init__(
+        self, module: Module, name: str | None, settings: Mapping[str, int | str]
+    ) -> None:
+        texts = {key: f"{value}" for key, value in settings.items()}
+        super().__init__(module.parsed, name, ",".join(map("=".join, texts.items())))
+        self._module = module
+        self._params = tuple(Param(**fields) for fields in self._describe())
+        self._settings: dict[str, int | str] = {
+            key: int(text) if text.isdecimal() else text for key, text in texts.items()
+        }
+        self._key = json.dumps(
+            [self.name, module.digest, self._settings, *module.origin]
+        )
+        _loaded[id(self)] = self
+
+    def _infer(self, args: list[Any]) -> Any:
+        """The binding's last resort, when it cannot get at an argument's memory."""
+        views = [a for a, p in zip(args, self._params, strict=True) if p.is_view]
+        tensors = [a.tensor if isinstance(a, _C.View) else a for a in views]
+        tensors = [t for t in tensors if t is not None and t is not True]
+        if not tensors or not all(map(is_torch, tensors)):
+            return NotImplemented
+        from tilewright._torch import is_abstract
+
+        if not all(map(is_abstract, tensors)):
+            return NotImplemented
+        return pack(infer_outputs(self, self._params, self._settings, args, tensors[0]))
+
+
+_loaded: weakref.WeakValueDictionary[int, Handle] = weakref.WeakValueDictionary()
+
+
+@functools.cache
+def find(key: str) -> Handle:
+    """The op with this key. It then stays loaded, as a graph may call it again."""
+    for reference in _loaded.valuerefs():
+        if (op := reference()) is not None and op._key == key:
+            return op
+    name, digest, settings, kind, source, line_info = json.loads(key)
+    module = Module(kind, source, line_info)
+    if module.digest != digest:
+        raise Error(
+            f"{name}: its source has changed since this graph was traced; "
+            "trace it again"
+        )
+    return Handle(module, name, settings)

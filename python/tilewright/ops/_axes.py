@@ -1,0 +1,44 @@
+"""Rearranging a tensor's axes, with no kernel of its framework."""
+
+import math
+import sys
+from collections.abc import Sequence
+
+from tilewright._frameworks import Tensor, is_torch
+from tilewright.ops._repeat_interleave import repeat_interleave
+
+
+def permuted(x: Tensor, order: Sequence[int]) -> Tensor:
+    return x.permute(*order) if is_torch(x) else x.transpose(*order)
+
+
+def expanded(x: Tensor, shape: Sequence[int]) -> Tensor:
+    if tuple(x.shape) == tuple(shape):
+        return x
+    if is_torch(x):
+        return x.expand(*shape)
+    if hasattr(x, "__array_namespace__"):
+        return x.__array_namespace__().broadcast_to(x, tuple(shape))
+    return sys.modules[type(x).__module__.partition(".")[0]].broadcast_to(x, shape)
+
+
+def can_merge(x: Tensor, first: int, end: int) -> bool:
+    """Whether the axes from `first` up to `end` are one axis in memory."""
+    strides = x.stride() if is_torch(x) else getattr(x, "strides", None)
+    if strides is None:
+        return True
+    axes = [axis for axis in range(first, end) if x.shape[axis] != 1]
+    return all(
+        strides[axes[i]] == strides[axes[i + 1]] * x.shape[axes[i + 1]]
+        for i in range(len(axes) - 1)
+    )
+
+
+def merged(x: Tensor, first: int, end: int) -> Tensor:
+    """`x` with those axes as one. That is a view, if the strides allow."""
+    if end - first == 1:
+        return x
+    shape = tuple(x.shape)
+    if not can_merge(x, first, end):
+        x = repeat_interleave(x, 1, -1)
+    return x.reshape((*shape[:first], math.prod(shape[first:end]), *shape[end:]))
