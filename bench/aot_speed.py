@@ -13,7 +13,8 @@ PLAIN_LOSS = "CAP=0,SMOOTH=0,weight=present"
 REPEAT = "OUTER=64,N=1024,INNER=64,R=3"
 MLP = "T=bf16,M=1024,H=256,I=768,O=256"
 LINEAR_LOSS = "T=bf16,I=i64,W=f32,N=1024,H=128,V=2048"
-PLAIN_LINEAR_LOSS = "CAP=0,SMOOTH=0,SPLIT=0,bias=absent,ce_weight=absent,logits=absent"
+PLAIN_LINEAR_LOSS = "CAP=0,SMOOTH=0,bias=absent,ce_weight=absent,logits=absent"
+SOFT_LOSS = "T=f32,P=f32,W=f32,N=1024,V=8192"
 PRODUCTS = {"matmul", "geglu_mlp", "fused_linear_cross_entropy", "cov"}
 
 # For each public op of the library: its file, the settings of a call, its other
@@ -74,6 +75,7 @@ OPS = {
         "loss dlogits",
     ),
     "matmul": ("matmul", "T=f32,M=1024,N=1536,K=512", "", "", "c"),
+    "batched_matmul": ("matmul", "T=bf16,B=16,M=512,N=512,K=512", "", "", "c"),
     "geglu_mlp": ("geglu_mlp", MLP, "", "gate=absent,up=absent", "y"),
     "geglu_mlp_backward": ("geglu_mlp", MLP, "", "", "dx dw_gate dw_up dw_down"),
     "fused_linear_cross_entropy": (
@@ -82,6 +84,41 @@ OPS = {
         "--in target=random:0..2048",
         f"{PLAIN_LINEAR_LOSS},C=256,z_loss=absent",
         "loss stats scales",
+    ),
+    "fused_linear_cross_entropy_with_grad": (
+        "fused_linear_cross_entropy",
+        f"{LINEAR_LOSS},REDUCTION=1",
+        "--in target=random:0..2048",
+        f"{PLAIN_LINEAR_LOSS},C=256,z_loss=absent,predicted=absent,dbias=absent",
+        "loss stats scales dx dweight",
+    ),
+    "fused_linear_cross_entropy_rescale": (
+        "fused_linear_cross_entropy",
+        "T=bf16,N=20000000",
+        "--in by=0.5",
+        "",
+        "y",
+    ),
+    "predicted_tokens": (
+        "predicted_tokens",
+        "T=bf16,I=i64,N=1024,V=8192",
+        "",
+        "target=absent",
+        "predicted",
+    ),
+    "soft_cross_entropy": (
+        "soft_cross_entropy",
+        f"{SOFT_LOSS},REDUCTION=1",
+        "",
+        "weight=absent,z_loss=absent",
+        "loss",
+    ),
+    "soft_cross_entropy_backward": (
+        "soft_cross_entropy",
+        f"{SOFT_LOSS},REDUCTION=1",
+        "--in label_smoothing=0 --in softcap=0 --in dloss=ones",
+        "weight=absent,dz_loss=absent,dtarget=absent",
+        "dlogits",
     ),
     "fused_linear_cross_entropy_backward": (
         "fused_linear_cross_entropy",

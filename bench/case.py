@@ -38,11 +38,10 @@ class Case:
     # The same for all the points of a sweep.
     series: str
     size: str
-    group: Literal["row", "cliff", "sweep"]
+    group: Literal["row", "cliff", "everyday", "sweep"]
     make: Callable[[], Sequence[Any]]
     ours: Function
-    # Peers by name: "eager", "compile", "triton" or "liger". Each is made only if
-    # it is to run.
+    # By their names in verdicts.PEERS. Each is made only if it is to run.
     peers: Mapping[str, Callable[[], Peer]]
     # The least that must be read plus written.
     bytes: int

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import os
+import runpy
 import statistics
 import subprocess
 import tempfile
@@ -19,6 +20,7 @@ import tilewright
 from tilewright import ops
 
 _HERE = Path(__file__).parent
+_PYTHON_OPS = str(_HERE.parent / "examples" / "python_ops.py")
 # Few enough that the driver's queue never fills.
 _CALLS = 200
 _ROUNDS = 25
@@ -66,6 +68,18 @@ def python_call() -> dict[str, Any]:
     return {"unit": "µs", "times": times, "limit": limit, "rule": "0.6x Triton's"}
 
 
+def python_op_call() -> dict[str, Any]:
+    args = torch.randn(32, 8192, device="cuda"), 0.7, -0.2
+    times = _per_call(
+        {
+            "ours": _repeat(runpy.run_path(_PYTHON_OPS)["rms_gate_norm"], *args),
+            "op file": _repeat(tilewright.load("rms_gate_norm"), *args),
+        }
+    )
+    limit = times["op file"] + 1
+    return {"unit": "µs", "times": times, "limit": limit, "rule": "1 µs more"}
+
+
 def _loaded_library() -> str:
     lines = Path("/proc/self/maps").read_text().splitlines()
     return next(line[line.index("/") :] for line in lines if "libtilewright.so" in line)
@@ -98,7 +112,7 @@ def c_call() -> dict[str, Any]:
     return {"unit": "µs", "times": times, "limit": limit, "rule": "0.7 µs more"}
 
 
-def new_variant() -> dict[str, Any]:
+def new_variant(load: Callable[[], tilewright.Op]) -> dict[str, Any]:
     """From source to a finished first launch, with every disk cache cold."""
     import triton
 
@@ -107,7 +121,7 @@ def new_variant() -> dict[str, Any]:
     def ours(x: torch.Tensor) -> None:
         before = tilewright._C.counters()["compiles"]
         with tilewright.set_tuning("off"):
-            tilewright.load("rms_gate_norm")(x, 0.7, -0.2)
+            load()(x, 0.7, -0.2)
         if tilewright._C.counters()["compiles"] == before:
             raise RuntimeError("the variant was already in the cache")
 
@@ -137,7 +151,13 @@ def new_variant() -> dict[str, Any]:
 
 # A variant is new only once, so that measurement goes first.
 MEASUREMENTS = {
-    "New variant, source to first launch": new_variant,
+    "New variant, source to first launch": lambda: new_variant(
+        lambda: tilewright.load("rms_gate_norm")
+    ),
+    "The same for an op in Python": lambda: new_variant(
+        lambda: runpy.run_path(_PYTHON_OPS)["rms_gate_norm"]
+    ),
     "One Python call, with allocation": python_call,
+    "One call of an op in Python": python_op_call,
     "One C call": c_call,
 }

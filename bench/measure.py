@@ -21,7 +21,7 @@ def describe(error: Exception) -> str:
     return traceback.format_exception_only(error)[0].strip().splitlines()[0][:300]
 
 
-def _under(mode: Any, function: Function) -> Peer:
+def under(mode: Any, function: Function) -> Peer:
     def run(*args: Any) -> Any:
         with tilewright.set_tuning(mode):
             return function(*args)
@@ -31,8 +31,8 @@ def _under(mode: Any, function: Function) -> Peer:
 
 def runners(case: Case) -> dict[str, Callable[[], Peer]]:
     return {
-        "tuned": lambda: _under("first-use", case.ours),
-        "untuned": lambda: _under("off", case.ours),
+        "tuned": lambda: under("first-use", case.ours),
+        "untuned": lambda: under("off", case.ours),
         **case.peers,
     }
 
@@ -61,7 +61,7 @@ def _ceiling(case: Case) -> timing.Timed:
     target = torch.empty_like(source)
     if not case.graph:
         return timing.Timed(lambda: target.copy_(source))
-    copy = _under("first-use", functools.partial(tilewright.load("copy"), out=target))
+    copy = under("first-use", functools.partial(tilewright.load("copy"), out=target))
     return timing.Timed(lambda: copy.function(source))
 
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from report import PEERS, Entry, misses, ours_in, sweeps_in, time_of
+from verdicts import PEERS, Entry, misses, ours_in, sweeps_in, time_of
 
 _LABELS = {"ours": "Tilewright", **PEERS, "copy": "Copy"}
 _COLORS = {
@@ -19,6 +19,8 @@ _COLORS = {
     "compile": "#0072b2",
     "triton": "#009e73",
     "liger": "#cc79a7",
+    "helion": "#e69f00",
+    "file": "#8c564b",
     "copy": "#000000",
 }
 _MISS: dict[str, Any] = {"marker": "x", "color": "#c00000", "ls": "", "mew": 2, "ms": 8}

@@ -4,20 +4,22 @@ import argparse
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
-Entry = dict[str, Any]
+from verdicts import (
+    PEERS,
+    Entry,
+    best_peer,
+    misses,
+    ours_in,
+    scratch_of,
+    speed,
+    sweeps_in,
+    too_large,
+    too_slow,
+    untuned_is_slow,
+)
 
-PEERS = {
-    "eager": "Eager",
-    "compile": "torch.compile",
-    "triton": "Triton",
-    "liger": "Liger",
-}
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-
-# The default config may take this many times the tuned one's time.
-_UNTUNED_LIMIT = 1.1
 
 _METHOD = """\
 Times are medians in µs, on random data, with TF32 off. The implementations of a
@@ -38,61 +40,6 @@ python bench/run.py --sweep --json results.json   # on the GPU; see --help
 python bench/report.py results.json               # anywhere; writes this page
 python bench/aot_speed.py                         # bundles beside the JIT
 ```"""
-
-
-def time_of(entry: Entry, name: str) -> float | None:
-    """None if it did not run, or gave a wrong answer."""
-    run = entry["runs"].get(name, {})
-    return None if run.get("fault") else run.get("us")
-
-
-def best_peer(entry: Entry) -> str | None:
-    times = {name: time for name in PEERS if (time := time_of(entry, name))}
-    return min(times, key=lambda name: times[name], default=None)
-
-
-def ours_in(entry: Entry) -> str:
-    return "tuned" if "tuned" in entry["runs"] else "untuned"
-
-
-def speed(entry: Entry) -> float | None:
-    other = "copy" if entry["target"]["versus"] == "copy" else best_peer(entry)
-    ours, theirs = time_of(entry, ours_in(entry)), time_of(entry, other or "")
-    return theirs / ours if ours and theirs else None
-
-
-def _untuned_is_slow(entry: Entry) -> bool:
-    tuned, untuned = time_of(entry, "tuned"), time_of(entry, "untuned")
-    return bool(tuned and untuned and untuned > _UNTUNED_LIMIT * tuned)
-
-
-def _too_slow(entry: Entry) -> bool:
-    ratio = speed(entry)
-    if ratio is None:
-        return time_of(entry, ours_in(entry)) is None
-    return ratio < entry["target"]["ratio"]
-
-
-def _scratch(entry: Entry, name: str | None) -> int | None:
-    return entry["runs"].get(name, {}).get("scratch_bytes")
-
-
-def _too_large(entry: Entry) -> bool:
-    limit, ours = entry.get("most_scratch"), _scratch(entry, ours_in(entry))
-    return bool(limit and ours and ours > limit)
-
-
-def misses(entry: Entry) -> bool:
-    """Whether we failed, or fell short of the target for time or for memory."""
-    return _too_slow(entry) or _too_large(entry)
-
-
-def sweeps_in(cases: dict[str, Entry]) -> dict[str, list[Entry]]:
-    sweeps: dict[str, list[Entry]] = {}
-    for entry in sorted(cases.values(), key=lambda e: (e["series"], e["x"])):
-        if entry["group"] == "sweep":
-            sweeps.setdefault(entry["series"].rstrip(","), []).append(entry)
-    return sweeps
 
 
 def any_fault(results: Entry) -> bool:
@@ -133,10 +80,10 @@ def case_line(entry: Entry) -> str:
         verdict = "ok" if ratio >= entry["target"]["ratio"] else "MISS"
         line += f" | {ratio:.3f} for {_target(entry)}: {verdict}"
     if limit := entry.get("most_scratch"):
-        used = _mebibytes(_scratch(entry, ours_in(entry)))
-        verdict = "MISS" if _too_large(entry) else "ok"
+        used = _mebibytes(scratch_of(entry, ours_in(entry)))
+        verdict = "MISS" if too_large(entry) else "ok"
         line += f", scratch {used} of {_mebibytes(limit)} MiB: {verdict}"
-    line += ", untuned is SLOW" * _untuned_is_slow(entry)
+    line += ", untuned is SLOW" * untuned_is_slow(entry)
     faults = [
         f"  {who}: {r['fault']}" for who, r in entry["runs"].items() if r.get("fault")
     ]
@@ -164,8 +111,8 @@ def _bold(text: str, condition: bool) -> str:
 
 def _speed_cell(entry: Entry) -> str:
     ratio = speed(entry)
-    text = f"{ratio:.3f}x" if ratio else "failed" * _too_slow(entry)
-    return _bold(text, _too_slow(entry))
+    text = f"{ratio:.3f}x" if ratio else "failed" * too_slow(entry)
+    return _bold(text, too_slow(entry))
 
 
 def _case_row(entry: Entry) -> list[str]:
@@ -175,7 +122,7 @@ def _case_row(entry: Entry) -> list[str]:
     return [
         entry["name"],
         _cell(entry, "tuned"),
-        _bold(_cell(entry, "untuned"), _untuned_is_slow(entry)),
+        _bold(_cell(entry, "untuned"), untuned_is_slow(entry)),
         *(_cell(entry, who) for who in (*PEERS, "copy")),
         _speed_cell(entry),
         _target(entry),
@@ -186,8 +133,8 @@ def _case_row(entry: Entry) -> list[str]:
 def _scratch_row(entry: Entry) -> list[str]:
     return [
         entry["name"],
-        _bold(_mebibytes(_scratch(entry, ours_in(entry))), _too_large(entry)),
-        *(_mebibytes(_scratch(entry, who)) for who in PEERS),
+        _bold(_mebibytes(scratch_of(entry, ours_in(entry))), too_large(entry)),
+        *(_mebibytes(scratch_of(entry, who)) for who in PEERS),
         _mebibytes(entry["most_scratch"]),
     ]
 
@@ -196,9 +143,9 @@ def _sweep_row(series: str, entries: list[Entry]) -> list[str]:
     ratios = [ratio for entry in entries if (ratio := speed(entry))]
     notes = []
     for entry in entries:
-        faults = [_speed_cell(entry)] * _too_slow(entry)
-        faults += ["**scratch**"] * _too_large(entry)
-        faults += ["**untuned**"] * _untuned_is_slow(entry)
+        faults = [_speed_cell(entry)] * too_slow(entry)
+        faults += ["**scratch**"] * too_large(entry)
+        faults += ["**untuned**"] * untuned_is_slow(entry)
         if faults:
             notes.append(f"{entry['x']}: {', '.join(faults)}")
     return [
@@ -256,6 +203,7 @@ def write_docs(results: Entry, folder: Path = DOCS, notes: Sequence[str] = ()) -
         [_latency_row(*item) for item in results["latency"].items()],
     )
     add_cases("Odd sizes, misaligned starts, narrow rows and gradients", "cliff")
+    add_cases("Everyday ops, written in the simplest way", "everyday")
     add(
         "Sweeps",
         ["Series", "Sizes", "Speed", "Target", "Misses"],

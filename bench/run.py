@@ -17,14 +17,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import report
+import verdicts
 
 if TYPE_CHECKING:
     from case import Case
 
 OPS = sorted(path.stem for path in (Path(__file__).parent / "ops").glob("*.py"))
-PEERS = ["tuned", "untuned", *report.PEERS]
-GROUPS = ["row", "cliff", "sweep"]
-COMPILED = {"tuned", "compile", "triton", "liger"}
+PEERS = ["tuned", "untuned", *verdicts.PEERS]
+GROUPS = ["row", "cliff", "everyday", "sweep"]
+COMPILED = {"tuned", "compile", "triton", "liger", "file"}
 
 
 def parse() -> argparse.Namespace:
@@ -40,7 +41,7 @@ def parse() -> argparse.Namespace:
     add("--json", type=Path, help="where to write results, as they come")
     add("--docs", action="store_true", help="also write docs/performance.md")
     options = parser.parse_args()
-    groups = options.group or ["row"] + ["cliff"] * (not options.quick)
+    groups = options.group or ["row"] + ["cliff", "everyday"] * (not options.quick)
     groups += ["sweep"] * options.sweep
     options.group = [group for group in GROUPS if group in groups]
     return options
@@ -105,7 +106,7 @@ def describe_machine() -> dict[str, str]:
         "GPU": torch.cuda.get_device_name(),
         "Tilewright": tilewright.__version__,
     }
-    for package in ("torch", "triton", "liger-kernel"):
+    for package in ("torch", "triton", "liger-kernel", "helion"):
         for found in importlib.metadata.distributions(name=package):
             machine.setdefault(package, found.version)
     return machine

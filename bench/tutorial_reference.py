@@ -1,6 +1,7 @@
 """The tutorial's ops, each with its formula in PyTorch. The tests use this too."""
 
 import functools
+import runpy
 from collections.abc import Callable
 from pathlib import Path
 
@@ -31,3 +32,8 @@ FORMULAS: dict[str, Callable[..., Tensor]] = {
 @functools.cache
 def op(name: str) -> tilewright.Op:
     return tilewright.load(FOLDER / f"{name}.mlir")
+
+
+@functools.cache
+def python_op(name: str) -> tilewright.Op:
+    return runpy.run_path(str(FOLDER / f"{name}.py"))[name]

@@ -105,15 +105,14 @@ def _case(
     if group == "sweep" and dtype == F32:
         # These are slow, so only the fastest in the headline row runs.
         peers = {"compile": peers["compile"]}
-    kind, scratch = "forward", 64 * MIB
+    kind, scratch = "forward", limit if dtype == F32 else 64 * MIB
     if trains:
-        kind, scratch = "with gradients", int(1.1 * limit)
+        kind, scratch = "with gradients", limit + 64 * rows
         if limit < 1024 * MIB:
             # The option leaves out a few words for each row.
             kind, scratch, limit = f"{kind} in {limit // MIB} MiB", limit, limit - MIB
         elif limit > 1024 * MIB:
             kind += ", all logits kept,"
-    split_operands = 6 * (rows + classes) * width if dtype == F32 else 0
     ours = functools.partial(ops.fused_linear_cross_entropy, scratch_limit=limit)
     return Case(
         series=f"fused_linear_cross_entropy {kind} {DTYPE_NAMES[dtype]}",
@@ -125,7 +124,7 @@ def _case(
         bytes=(2 if trains else 1) * (rows + classes) * width * dtype.itemsize,
         flops=(6 if trains else 2) * rows * width * classes,
         target=target,
-        most_scratch=scratch + split_operands,
+        most_scratch=scratch,
         expect=_expect,
         pick=pick,
         x=rows,
@@ -133,7 +132,7 @@ def _case(
 
 
 def cases() -> Iterator[Case]:
-    yield _case("row", Target("peer", 1.8), F32, 4096)
+    yield _case("row", Target("peer", 3.5), F32, 4096)
     yield _case("row", Target("peer", 1.0), BF16, 4096)
     yield _case("row", Target("peer", 1.0), BF16, 4096, trains=True)
     yield _case("row", Target("peer", 0.7), BF16, 4096, trains=True, limit=256 * MIB)
@@ -144,7 +143,7 @@ def cases() -> Iterator[Case]:
     for rows in (4096, 12288, 32768):
         yield _case("sweep", BETWEEN_PRODUCTS, F32, rows)
     for rows in (8192, 16384, 32768):
-        yield _case("sweep", BETWEEN_PRODUCTS, BF16, rows, trains=True)
+        yield _case("sweep", Target("peer", 1.0), BF16, rows, trains=True)
     for rows in (8192, 32768):
         # As much memory as the fastest peer takes.
         limit = 2 * rows * 128256

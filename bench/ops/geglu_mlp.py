@@ -82,7 +82,7 @@ def _case(
 
 
 def cases() -> Iterator[Case]:
-    yield _case("row", Target("peer", 1.8), F32, 8192)
+    yield _case("row", Target("peer", 3.5), F32, 8192)
     yield _case("row", Target("peer", 0.97), BF16, 8192)
     yield _case("cliff", BETWEEN_PRODUCTS, BF16, 8192, trains=True)
     yield _case("cliff", BETWEEN_PRODUCTS, BF16, 4099, 2304, 9216)

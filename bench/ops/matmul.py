@@ -1,3 +1,4 @@
+import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +18,7 @@ from case import (
     randn,
     some_rows,
 )
+from models import layer_shapes
 from tilewright import ops
 
 
@@ -53,7 +55,11 @@ def _case(
 
 def cases() -> Iterator[Case]:
     yield _case("row", Target("peer", 0.95), BF16, 8192, 8192, 8192)
-    yield _case("row", Target("peer", 1.8), F32, 8192, 8192, 8192)
+    yield _case("row", Target("peer", 3.5), F32, 8192, 8192, 8192)
+    for sizes in [(1536, 3072, 8192), (2304, 2048, 16384), (768, 768, 65536)]:
+        yield _case("row", Target("peer", 0.92), BF16, *sizes)
+    for sizes in [(1, 14336, 4096), (32, 4096, 4096), (65536, 64, 256)]:
+        yield _case("row", Target("peer", 1.0), F32, *sizes)
     for transposed in "ab":
         yield _case("cliff", BETWEEN_PRODUCTS, BF16, 4096, 4096, 4096, transposed)
     yield _case("cliff", BETWEEN_PRODUCTS, F16, 5000, 3000, 7000)
@@ -61,6 +67,9 @@ def cases() -> Iterator[Case]:
     yield _case("cliff", BETWEEN_PRODUCTS, F32, 4095, 4097, 4099)
     yield _case("cliff", BETWEEN_PRODUCTS, BF16, 8192, 8192, 512)
     yield _case("cliff", BETWEEN_PRODUCTS, BF16, 64, 11008, 4096)
-    for dtype, sizes in [(BF16, (1024, 2048, 4096, 6144)), (F32, (512, 2048, 4096))]:
-        for size in sizes:
+    for dtype, edges in [(BF16, (1024, 2048, 4096, 6144)), (F32, (512, 2048, 4096))]:
+        for size in edges:
             yield _case("sweep", BETWEEN_PRODUCTS, dtype, size, size, size)
+    for shape in layer_shapes(100):
+        case = _case("sweep", Target("peer", 0.92), BF16, *shape)
+        yield dataclasses.replace(case, series="matmul bf16, layers of public models")

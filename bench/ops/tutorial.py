@@ -1,10 +1,12 @@
+import dataclasses
 import math
 from collections.abc import Callable, Iterator, Sequence
 
 from torch import Tensor
 
 from case import BF16, Case, Peer, Target, randn, some_rows
-from tutorial_reference import FORMULAS, op
+from measure import under
+from tutorial_reference import FORMULAS, op, python_op
 
 Shape = tuple[int, ...]
 
@@ -50,7 +52,26 @@ def _case(
     )
 
 
+def _in_python(case: Case) -> Case:
+    name = case.series.split()[1]
+    return dataclasses.replace(
+        case,
+        series=f"tutorial {name} in Python bf16",
+        ours=lambda *args: python_op(name)(*args),
+        peers={"file": lambda: under("first-use", case.ours)},
+        target=Target("peer", 0.98),
+    )
+
+
 def cases() -> Iterator[Case]:
+    for case in _of_op_files():
+        yield case
+        yield _in_python(case)
+    rows = 65536, 768
+    yield _case("layer_norm", [rows, rows[1:], rows[1:]], rows)
+
+
+def _of_op_files() -> Iterator[Case]:
     flat, rows, square, heads = (
         (2**27,),
         (16384, 8192),
