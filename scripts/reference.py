@@ -22,8 +22,10 @@ SECTIONS = {
     "MemoryOps.td": "Memory",
     "ShapeOps.td": "Shapes",
     "ReduceOps.td": "Reductions and scans",
+    "SortOp.td": "Sorting",
+    "Functions.td": "Positions and random numbers",
     "DotOp.td": "Matrix products",
-    "ControlSyntax.td": "Naming and control flow",
+    "Spellings.td": "Naming and control flow",
     "HostOps.td": "Host bodies",
     "ElementwiseOps.td": "Elementwise ops",
 }
@@ -47,9 +49,14 @@ def place(record: Record) -> tuple[str, int]:
     return Path(file).name, int(line)
 
 
+def text_of(file: str) -> str:
+    (path,) = (*ROOT.glob(f"dialect/**/{file}"), *ROOT.glob(f"frontend/**/{file}"))
+    return path.read_text()
+
+
 def comment_before(file: str, line: int) -> str:
     """The comment just above a line of a .td file, as a paragraph."""
-    lines = (ROOT / "dialect" / file).read_text().splitlines()[: line - 1]
+    lines = text_of(file).splitlines()[: line - 1]
     comment: list[str] = []
     while lines and lines[-1].startswith("//"):
         comment.insert(0, lines.pop()[3:])
@@ -57,7 +64,7 @@ def comment_before(file: str, line: int) -> str:
 
 
 def opening_comment(file: str) -> str:
-    text = (ROOT / "dialect" / file).read_text().split("\n\n")[0]
+    text = text_of(file).split("\n\n")[0]
     return comment_before(file, text.count("\n") + 2)
 
 
@@ -81,13 +88,13 @@ def elementwise_tables(ops: list[Record]) -> Iterator[str]:
 
 
 def dialect() -> Iterator[str]:
-    known = records("dialect/tile/TileOps.td")
+    known = records("frontend/text/Spellings.td")
 
     def instances(kind: str) -> list[Record]:
         return sorted((known[name] for name in known["!instanceof"][kind]), key=place)
 
     yield "# Dialect reference"
-    yield "<!-- Written by scripts/reference.py from dialect/*.td. -->"
+    yield "<!-- Written by scripts/reference.py from the dialect's .td files. -->"
     yield "For an introduction, see [Writing an op](language.md)."
     yield textwrap.dedent(known["Tile_Dialect"]["description"]).strip()
     yield "## Types"
@@ -95,7 +102,7 @@ def dialect() -> Iterator[str]:
         if record["mnemonic"] in ("tile", "view"):
             yield from entry(record["mnemonic"], record)
 
-    public = instances("Tile_Op")
+    public = [op for op in instances("Tile_Op") if place(op)[0] != "InternalOps.td"]
     if stray := {place(op)[0] for op in public} - SECTIONS.keys():
         raise SystemExit(f"add {', '.join(stray)} to SECTIONS")
     for file, title in SECTIONS.items():
@@ -121,9 +128,10 @@ def passes() -> Iterator[str]:
     )
     for record in sorted((known[n] for n in known["!instanceof"]["Pass"]), key=place):
         yield from entry(record["argument"], record)
-        test = f"test/passes/{record['argument'].removeprefix('tile-')}.mlir"
-        if not (ROOT / test).exists():
-            raise SystemExit(f"{test} is missing")
+        name = f"{record['argument'].removeprefix('tile-')}.mlir"
+        if not (found := list(ROOT.glob(f"test/passes/*/{name}"))):
+            raise SystemExit(f"test/passes has no {name}")
+        test = found[0].relative_to(ROOT)
         yield f"Examples: [{test}](../{test})."
 
 
