@@ -19,6 +19,7 @@ tilewright_compiler_library(TilewrightDialect
     tile/Verify.cpp
     tile/ops/DotOp.cpp tile/ops/ElementwiseOps.cpp tile/ops/HelperOps.cpp
     tile/ops/HostOps.cpp tile/ops/KernelOp.cpp tile/ops/MemoryOps.cpp
+  tile/ops/PtxOp.cpp
     tile/ops/ReduceOps.cpp tile/ops/ShapeOps.cpp tile/ops/SortOp.cpp
     tile/ops/Signature.cpp tile/ops/ValueOps.cpp
   LINK MLIRIR MLIRSCFDialect MLIRSideEffectInterfaces)

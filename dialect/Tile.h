@@ -74,6 +74,13 @@ mlir::Type withElement(mlir::Type type, mlir::Type element);
 mlir::Type toType(mlir::MLIRContext *context, DType dtype);
 DType toDType(mlir::Type element);
 
+inline bool isHalf(mlir::Type element) {
+  return element.isF16() || element.isBF16();
+}
+inline bool isFloat8(mlir::Type element) {
+  return mlir::isa<mlir::Float8E4M3FNType, mlir::Float8E5M2Type>(element);
+}
+
 /// The bytes that a concrete element takes in memory.
 inline int64_t byteSize(mlir::Type element) {
   return (element.getIntOrFloatBitWidth() + 7) / 8;

@@ -61,17 +61,67 @@ Value Builder::count(Attribute extent, size_t axis, size_t rank) {
   return iota(valueType(shape, getI64Type()), axis);
 }
 
+Type Builder::sumTypeOf(Type a, Type b) {
+  auto isWhole = [&](Type element) {
+    SmallVector<Type> types =
+        possibleTypes(getInsertionBlock()->getParentOp(), element);
+    return !types.empty() && llvm::all_of(types, llvm::IsaPred<IntegerType>);
+  };
+  if (isWhole(a) && isWhole(b))
+    return getI32Type();
+  return a.isF64() ? getF64Type() : getF32Type();
+}
+
+bool Builder::mixInDot(const Operand &a, const Operand &b) {
+  return !a.isNumber() && !b.isNumber() &&
+         tile::mixInDot(getInsertionBlock()->getParentOp(), a.element(),
+                        b.element());
+}
+
 Value Builder::dot(const Operand &a, const Operand &b,
                    const std::optional<Operand> &acc, bool tf32) {
-  Values operands = alike({a, b});
+  Values operands = mixInDot(a, b) ? Values{a.value, b.value} : alike({a, b});
   FailureOr<Shape> shape =
       productShape(getLoc(), operands[0].getType(), operands[1].getType());
   require(shape);
-  Type sum = elementOf(operands[0]).isF64() ? getF64Type() : getF32Type();
+  Type sum = sumTypeOf(elementOf(operands[0]), elementOf(operands[1]));
   Value start = acc ? valueOf(*acc, sum) : zero(sum);
   start = broadcastTo(start, valueType(*shape, elementOf(start)));
   return DotOp::create(*this, start.getType(), operands[0], operands[1], start,
                        tf32);
+}
+
+Value Builder::unpack(Value packed, int64_t bits, int32_t axis, bool isSigned) {
+  Type element = elementOf(packed);
+  if (!element.isInteger() || element.isInteger(1))
+    refuse(getLoc(), "unpack takes integers of one known type, not ",
+           nameOf(element));
+  int64_t width = element.getIntOrFloatBitWidth();
+  if (bits < 1 || bits >= width || width % bits)
+    refuse(getLoc(), "cannot cut ", nameOf(element), " into fields of ", bits,
+           " bits");
+  Attribute fields = constantSize(getContext(), width / bits);
+  Shape spread(shapeOf(packed)), result(spread);
+  spread.insert(spread.begin() + axis + 1, constantSize(getContext(), 1));
+  auto quotient = dyn_cast<SizeExprAttr>(result[axis]);
+  result[axis] = quotient && quotient.getKind() == SizeKind::Div &&
+                         quotient.getRhs() == fields
+                     ? quotient.getLhs()
+                     : binarySize(SizeKind::Mul, result[axis], fields);
+
+  auto number = [&](int64_t value) {
+    return constant(getI64IntegerAttr(value), element);
+  };
+  Value words = reshape(packed, spread);
+  Value place = cast(count(fields, axis + 1, spread.size()), element);
+  Value field = apply<ShrOp>(words, apply<MulOp>(place, number(bits)));
+  field = apply<AndOp>(field, number(llvm::maxIntN(bits + 1)));
+  if (isSigned) {
+    element = getIntegerType(width);
+    Value sign = number(int64_t(1) << (bits - 1));
+    field = apply<SubOp>(apply<XorOp>(cast(field, element), sign), sign);
+  }
+  return reshape(field, result);
 }
 
 Value Builder::identity(StringRef kind, Type element) {

@@ -17,12 +17,14 @@ Type Operand::element() const {
   return typed ? typed.getType() : IntegerType::get(number.getContext(), 64);
 }
 
-static bool isNarrowFloat(Type type) { return type.isF16() || type.isBF16(); }
+static bool isNarrowFloat(Type type) {
+  return isa<FloatType>(type) && tile::byteSize(type) < 4;
+}
 
 /// Whether a finite `number` is infinite as a `type`.
 static bool overflows(Attribute number, Type type) {
-  return isa<FloatType>(type) && std::isinf(toScalar(number, type).real) &&
-         !std::isinf(
+  return isa<FloatType>(type) && !std::isfinite(toScalar(number, type).real) &&
+         std::isfinite(
              toScalar(number, Float64Type::get(type.getContext())).real);
 }
 
@@ -69,7 +71,8 @@ Value Builder::valueOf(const Operand &operand, Type hint) {
   if (std::optional<int64_t> value = asConstant(operand.number);
       value && type.isInteger()) {
     unsigned width = type.getIntOrFloatBitWidth();
-    if (!llvm::isIntN(width, *value) && !llvm::isUIntN(width, *value))
+    if (!holds(toDType(type), *value) && !llvm::isUIntN(width, *value) &&
+        !(width == 1 && *value == -1))
       refuse(loc, *value, " does not fit in ", nameOf(type));
   }
   return b.constant(operand.number, type);
@@ -78,9 +81,19 @@ Value Builder::valueOf(const Operand &operand, Type hint) {
 Type Builder::promote(Type a, Type b) {
   if (isa<FloatType>(a) != isa<FloatType>(b))
     return isa<FloatType>(a) ? a : b;
-  if (a != b && isNarrowFloat(a) && isNarrowFloat(b))
-    return getF32Type();
-  return a.getIntOrFloatBitWidth() >= b.getIntOrFloatBitWidth() ? a : b;
+  if (a.getIntOrFloatBitWidth() < b.getIntOrFloatBitWidth())
+    std::swap(a, b);
+  unsigned width = a.getIntOrFloatBitWidth();
+  bool isWider = width > b.getIntOrFloatBitWidth();
+  if (isa<FloatType>(a))
+    return isWider ? a : getF32Type();
+  if (b.isInteger(1) || a.isUnsignedInteger() == b.isUnsignedInteger() ||
+      (isWider && !a.isUnsignedInteger()))
+    return a;
+  if (width == 64)
+    refuse(getLoc(), "no dtype holds both ", nameOf(a), " and ", nameOf(b),
+           "; convert one of them");
+  return getIntegerType(2 * width);
 }
 
 Type Builder::commonElement(ArrayRef<Operand> operands) {
@@ -170,7 +183,7 @@ int32_t Builder::axisOf(int64_t axis, Type shaped, StringRef verb) {
 const ElementwiseOp::Concept *Builder::findFunction(StringRef name) const {
   auto op =
       RegisteredOperationName::lookup(("tile." + name).str(), getContext());
-  return op ? op->getInterface<ElementwiseOp>() : nullptr;
+  return op && name != "ptx" ? op->getInterface<ElementwiseOp>() : nullptr;
 }
 
 Value Builder::call(StringRef name, ArrayRef<Operand> operands, Type target,
@@ -189,7 +202,8 @@ Value Builder::call(StringRef name, ArrayRef<Operand> operands, Type target,
   if (kind == ElementwiseKind::Select)
     values.push_back(valueOf(operands.consume_front()));
   // A number that is cast is rounded once.
-  if (kind == ElementwiseKind::Cast && operands[0].isNumber())
+  if (isConversion(kind) && kind != ElementwiseKind::Bitcast &&
+      operands[0].isNumber())
     hint = operands[0].element();
   else if (!hint && isFloatOnly(kind))
     hint = getF32Type();
@@ -219,6 +233,15 @@ Value Builder::power(const Operand &base, const Operand &exponent, Type hint) {
   return result;
 }
 
+Value Builder::ptx(StringRef text, Values inputs, Value meaning) {
+  inputs.insert(inputs.begin(), meaning);
+  unify(inputs);
+  auto op = PtxOp::create(*this, inputs[0].getType(), inputs[0],
+                          ArrayRef(inputs).drop_front());
+  op->setAttr(PtxOp::kText, getStringAttr(text));
+  return op;
+}
+
 static Value beforeBroadcasts(Value value) {
   while (auto broadcast = value.getDefiningOp<BroadcastOp>())
     value = broadcast.getSource();
@@ -234,7 +257,7 @@ static Value numberBehind(Value value) {
 static void widen(ElementwiseOp op) {
   SmallVector<Type> types =
       possibleTypes(op, elementOf(op->getOperands().back()));
-  if (isConversion(op.getKind()) || op.getKind() == ElementwiseKind::Select ||
+  if (isConversion(op.getKind()) || isa<SelectOp, PtxOp>(op) ||
       llvm::none_of(op->getOperands(), numberBehind) ||
       llvm::none_of(types, isNarrowFloat) ||
       !llvm::all_of(types, llvm::IsaPred<FloatType>))

@@ -83,6 +83,8 @@ public:
   mlir::Value valueOf(const Operand &operand, mlir::Type hint = {});
   /// The element type that `operands` share, or null if all are numbers.
   mlir::Type commonElement(llvm::ArrayRef<Operand> operands);
+  /// What two element types that differ are promoted to.
+  mlir::Type promote(mlir::Type a, mlir::Type b);
   /// The operands in that type, or else in `hint`.
   Values alike(llvm::ArrayRef<Operand> operands, mlir::Type hint = {});
   /// An integer, as i64.
@@ -102,6 +104,8 @@ public:
   /// A small whole exponent becomes products, which integers can take too.
   mlir::Value power(const Operand &base, const Operand &exponent,
                     mlir::Type hint = {});
+
+  mlir::Value ptx(llvm::StringRef text, Values inputs, mlir::Value meaning);
 
   // Views: BuildAccess.cpp.
 
@@ -127,6 +131,14 @@ public:
   mlir::Value count(mlir::Attribute extent, size_t axis, size_t rank);
   mlir::Value dot(const Operand &a, const Operand &b,
                   const std::optional<Operand> &acc, bool tf32);
+  /// The element type in which a dot sums operands of these.
+  mlir::Type sumTypeOf(mlir::Type a, mlir::Type b);
+  /// Whether a dot takes these operands though their element types differ.
+  bool mixInDot(const Operand &a, const Operand &b);
+  /// Cuts each integer into fields of `bits`, which follow one another along
+  /// `axis`, the lowest first.
+  mlir::Value unpack(mlir::Value packed, int64_t bits, int32_t axis,
+                     bool isSigned);
 
   /// The identity of add, mul, min, max, and, or or xor.
   mlir::Value identity(llvm::StringRef kind, mlir::Type element);
@@ -169,7 +181,7 @@ private:
   }
   /// In the words of the syntax that mixes types this way.
   std::string nameOf(mlir::Type element) const;
-  mlir::Type promote(mlir::Type a, mlir::Type b);
+
   mlir::Value spread(Place &place, mlir::Value value, mlir::Type like,
                      llvm::StringRef verb);
 

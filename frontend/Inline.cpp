@@ -57,7 +57,7 @@ static bool isCompilersOwn(Operation *op) {
         return true;
   return op->hasTrait<OpTrait::TileInternal>() ||
          op->getDiscardableAttrDictionary().size() >
-             (isa<CastOp>(op) && op->hasAttr(kWeak)) ||
+             (isa<PtxOp>(op) || (isa<CastOp>(op) && op->hasAttr(kWeak))) ||
          llvm::any_of(op->getResultTypes(), hasLayout);
 }
 

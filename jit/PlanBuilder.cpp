@@ -268,7 +268,12 @@ private:
                  result.isF64() || kind == ElementwiseKind::Select;
     std::optional<Expr> value =
         planOp(kind, exprs(inner->getOperands()), type, result);
-    if (!value || isa<SymbolType>(type))
+    // It holds a u64 as the i64 of its bits.
+    bool isSigned =
+        !type.isUnsignedInteger(64) || kind == ElementwiseKind::Select ||
+        kind == ElementwiseKind::Eq || kind == ElementwiseKind::Ne ||
+        (kind == ElementwiseKind::Cast && result.isInteger());
+    if (!value || !isSigned || isa<SymbolType>(type))
       return inner->emitError()
              << "a host body cannot compute " << inner->getName().stripDialect()
              << " on " << describe(type);

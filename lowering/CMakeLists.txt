@@ -5,10 +5,10 @@ tilewright_compiler_library(TilewrightLowering
   SOURCES
     KernelLowering.cpp Programs.cpp ThreadBuilder.cpp
     nvptx/Assembly.cpp nvptx/Atomics.cpp nvptx/AsyncInstructions.cpp nvptx/EmitLLVM.cpp
-    nvptx/EmitPtx.cpp nvptx/Instructions.cpp nvptx/Libdevice.cpp
+    nvptx/EmitPtx.cpp nvptx/Float8.cpp nvptx/Instructions.cpp nvptx/Libdevice.cpp
     ops/Addressing.cpp ops/Coordinates.cpp ops/Division.cpp ops/LowerAccess.cpp
-    ops/LowerCopies.cpp ops/LowerDot.cpp ops/LowerElementwise.cpp
-    ops/LowerMovement.cpp ops/LowerReduce.cpp ops/LowerReports.cpp
+    ops/LowerCasts.cpp ops/LowerCopies.cpp ops/LowerDot.cpp ops/LowerElementwise.cpp
+    ops/LowerMovement.cpp ops/LowerPtx.cpp ops/LowerReduce.cpp ops/LowerReports.cpp
     ops/LowerRings.cpp ops/LowerScan.cpp ops/LowerTables.cpp ops/SharedTile.cpp
   LINK
     TilewrightPasses MLIRArithToLLVM MLIRBuiltinToLLVMIRTranslation

@@ -174,7 +174,8 @@ void KernelLowering::lowerControlFlow(Operation *op) {
   auto registerTypes = [&](ValueRange tiles) {
     SmallVector<Type> types;
     for (Value tile : tiles)
-      types.append(layoutOf(tile).numRegisters(), elementOf(tile));
+      types.append(layoutOf(tile).numRegisters(),
+                   registerType(elementOf(tile)));
     llvm::append_range(types, ValueRange(carried).getTypes());
     return types;
   };
@@ -232,6 +233,9 @@ void KernelLowering::lower(Operation *op) {
                {facts[query].max == 0 ? b.i64(0) : programId(query.getAxis())});
       })
       .Case([&](IotaOp iota) { lowerIota(*this, iota); })
+      .Case<CastOp, SaturatingCastOp>(
+          [&](auto cast) { lowerCast(*this, cast); })
+      .Case([&](PtxOp ptx) { lowerPtx(*this, ptx); })
       .Case([&](ElementwiseOp elementwise) {
         lowerElementwise(*this, elementwise);
       })

@@ -154,6 +154,21 @@ mlir::Value emitDivision(ThreadBuilder &b, tile::ElementwiseKind kind,
                          const Bounded &dividend, const Bounded &divisor,
                          bool divisorIsShared);
 
+/// One element of a `cast` between two of the dialect's element types.
+mlir::Value emitCast(KernelLowering &k, mlir::Value value, mlir::Type from,
+                     mlir::Type to, bool fitsInt32 = false);
+/// One element of a `saturating_cast`.
+mlir::Value emitSaturatingCast(KernelLowering &k, mlir::Value value,
+                               mlir::Type from, mlir::Type to);
+
+/// Defines `result` two registers at a time, with `compute` of their numbers.
+/// The two are those that a dot will want in one word. False if `compute` gives
+/// nothing.
+bool defineInPairs(KernelLowering &k, mlir::Value result,
+                   llvm::function_ref<Values(int64_t, int64_t)> compute);
+/// Converts two elements at a time where that is faster.
+void lowerCast(KernelLowering &k, tile::ElementwiseOp op);
+void lowerPtx(KernelLowering &k, tile::PtxOp op);
 void lowerElementwise(KernelLowering &k, tile::ElementwiseOp op);
 void lowerIota(KernelLowering &k, tile::IotaOp op);
 void lowerAccess(KernelLowering &k, tile::AccessOp op);

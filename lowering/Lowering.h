@@ -13,6 +13,10 @@ class Module;
 
 namespace tilewright::lowering {
 
+/// On inline assembly in the per-thread IR: its last operand is what it
+/// computes, and is dropped on the way to LLVM.
+inline constexpr llvm::StringLiteral kHasMeaning = "has_meaning";
+
 /// Makes the IR that one thread runs, from a kernel that has been through every
 /// tile pass. `sizes` names the plan's size symbols. Sets the entry,
 /// parameters, checks and launch settings of `code`.

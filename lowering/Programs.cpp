@@ -33,7 +33,7 @@ void KernelLowering::defineScalars() {
     bool boolean = arg.getType().isInteger(1);
     Value value =
         param({Param::Kind::Scalar, static_cast<int>(arg.getArgNumber())},
-              boolean ? b.getI8Type() : arg.getType());
+              boolean ? b.getI8Type() : registerType(arg.getType()));
     define(arg, {boolean ? b.bitNot(b.isZero(value)) : value});
   }
 }

@@ -8,6 +8,13 @@ using namespace mlir;
 
 namespace tilewright::lowering {
 
+Type registerType(Type element) {
+  return element.isUnsignedInteger() || tile::isFloat8(element)
+             ? IntegerType::get(element.getContext(),
+                                element.getIntOrFloatBitWidth())
+             : element;
+}
+
 unsigned ThreadBuilder::SameOp::getHashValue(const Operation *op) {
   return OperationEquivalence::computeHash(
       const_cast<Operation *>(op), OperationEquivalence::directHashValue,
@@ -54,6 +61,10 @@ Value ThreadBuilder::simplify(Operation *op) {
 }
 
 Value ThreadBuilder::constant(Attribute number) {
+  if (Type type = cast<TypedAttr>(number).getType(); registerType(type) != type)
+    return integer(static_cast<int64_t>(tile::toBits(
+                       tile::toScalar(number, type), tile::ScalarType(type))),
+                   registerType(type));
   Value &value = constants[number];
   if (!value) {
     InsertionGuard guard(*this);
@@ -88,6 +99,12 @@ Value ThreadBuilder::resize(Value value, Type type) {
     return pure<arith::TruncIOp>(type, value);
   return from == 1 ? pure<arith::ExtUIOp>(type, value)
                    : pure<arith::ExtSIOp>(type, value);
+}
+
+Value ThreadBuilder::resizeUnsigned(Value value, Type type) {
+  return value.getType().getIntOrFloatBitWidth() < type.getIntOrFloatBitWidth()
+             ? pure<arith::ExtUIOp>(type, value)
+             : resize(value, type);
 }
 
 Value ThreadBuilder::applyBases(ArrayRef<int64_t> bases, Value bits) {

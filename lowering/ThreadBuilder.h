@@ -16,6 +16,10 @@ namespace tilewright::lowering {
 using Values = llvm::SmallVector<mlir::Value, 8>;
 using Compare = mlir::arith::CmpIPredicate;
 
+/// The type of a thread's values of `element`. FP8 and unsigned integers are
+/// plain bits.
+mlir::Type registerType(mlir::Type element);
+
 /// Ops must be appended: everything in the enclosing blocks has to dominate the
 /// insertion point.
 class ThreadBuilder : public mlir::ImplicitLocOpBuilder {
@@ -33,6 +37,7 @@ public:
   /// Folds or reuses such an op, which was just made.
   Value simplify(mlir::Operation *op);
 
+  /// These three give a value of the `registerType`.
   Value constant(mlir::Attribute number);
   Value integer(int64_t value, Type type);
   Value real(double value, Type type);
@@ -64,6 +69,8 @@ public:
 
   /// Sign-extends or truncates.
   Value resize(Value value, Type type);
+  /// Zero-extends or truncates.
+  Value resizeUnsigned(Value value, Type type);
   Value narrow(Value value) { return resize(value, getI32Type()); }
   Value widen(Value value) { return resize(value, getI64Type()); }
 

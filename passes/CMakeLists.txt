@@ -17,7 +17,7 @@ tilewright_compiler_library(TilewrightPasses
     product/Dots.cpp product/OfferOperands.cpp product/OperandKernels.cpp
     product/Operands.cpp product/PrepareDots.cpp product/Products.cpp
     product/Shares.cpp product/UnbatchDots.cpp
-    schedule/AwaitDots.cpp schedule/PrefetchLoads.cpp schedule/Producer.cpp
+    schedule/AwaitDots.cpp schedule/Pointwise.cpp schedule/PrefetchLoads.cpp schedule/Producer.cpp
     schedule/StoreInBulk.cpp schedule/StreamLoads.cpp schedule/UseWarpgroups.cpp
     shape/AlignRows.cpp shape/ChooseGeometry.cpp shape/EncodeSorts.cpp
     shape/FuseReductions.cpp shape/KeepNarrow.cpp shape/Masks.cpp

@@ -131,6 +131,10 @@ def PrepareDotsPass : KernelPass<"tile-prepare-dots"> {
     A dot that is still smaller than one instruction is widened with zeros. One of
     `f32` becomes six of `bf16`, whose sum joins the accumulator in `f32`, or in `f64` if
     a loop carries it and it is small.
+
+    A product of FP8 starts from zero for each 128 of its depth, and is then added in `f32`.
+    wgmma takes only its left operand from registers, so in a loop `dot(loaded, computed)`
+    becomes the transposed product.
   }];
 }
 
@@ -170,7 +174,12 @@ def StreamLoadsPass : KernelPass<"tile-stream-loads"> {
   let description = [{
     Such a load becomes a part of a slot in a ring of shared memory. A producer,
     which has a copy of the loops and indices around it, fills the slots: with
-    the copy engine if it can, and else with `cp.async` or plain loads.
+    TMA if it can, and else with `cp.async` or plain loads. For a gather or a masked
+    load, it works out the indices itself, outside the loop if they do not change.
+
+    A load may reach its dot through reshapes, transposes, broadcasts and elementwise
+    ops. If those only rearrange it, the dot reads it in the slot. Small loads that
+    share the loop, such as scales, go ahead too.
   }];
 }
 
@@ -243,6 +252,7 @@ def AwaitDotsPass : KernelPass<"tile-await-dots"> {
   let summary = "Waits for started dots as late as it can, and frees their slots";
   let description = [{
     A loop that only accumulates keeps one trip's dots running into the next.
+    So does a loop around it that does nothing else.
   }];
 }
 

@@ -36,7 +36,7 @@ nanobind_add_module(tilewright_python NOMINSIZE NB_SUPPRESS_WARNINGS
   binding/Torch.cpp
   binding/Variants.cpp)
 target_compile_features(tilewright_python PRIVATE cxx_std_20)
-target_include_directories(tilewright_python PRIVATE ../runtime/include)
+target_include_directories(tilewright_python PRIVATE .. ../runtime/include)
 target_link_libraries(tilewright_python PRIVATE tilewright)
 set_target_properties(tilewright_python PROPERTIES
   OUTPUT_NAME _C

@@ -14,41 +14,38 @@ namespace tilewright::rt {
 
 static_assert(std::endian::native == std::endian::little);
 
-/// A 16-bit float with `kFraction` stored fraction bits.
-template <int kFraction>
-struct Float16 {
-  static constexpr int kBias = (1 << (14 - kFraction)) - 1;
-  static constexpr unsigned kOne = 1U << kFraction;
-  static constexpr unsigned kInfinity = (2 * kBias + 1) * kOne;
+/// The bits of `value` in a float of under 32 bits. It is rounded once, to
+/// nearest and ties to even.
+inline uint64_t encodeNarrow(const DTypeInfo &type, double value) {
+  uint64_t sign = uint64_t(std::signbit(value)) << (type.bits - 1),
+           one = uint64_t(1) << type.fraction,
+           overflow = type.largestBits() + 1;
+  if (std::isnan(value))
+    return sign | overflow | one / 2;
+  if (value == 0)
+    return sign;
+  int exponent = std::max(std::ilogb(value), 1 - type.bias());
+  if (exponent > type.bias() + 1)
+    return sign | overflow;
+  auto significand = static_cast<uint64_t>(
+      std::nearbyint(std::ldexp(std::fabs(value), type.fraction - exponent)));
+  // The leading one, and any carry from rounding, add into the exponent.
+  return sign |
+         std::min((exponent + type.bias() - 1) * one + significand, overflow);
+}
 
-  /// Rounds once, to nearest and ties to even.
-  static uint16_t encode(double value) {
-    unsigned sign = std::signbit(value) ? 0x8000 : 0;
-    if (std::isnan(value))
-      return sign | kInfinity | kOne / 2;
-    if (value == 0)
-      return sign;
-    int exponent = std::max(std::ilogb(value), 1 - kBias);
-    if (exponent > kBias)
-      return sign | kInfinity;
-    auto significand = static_cast<unsigned>(
-        std::nearbyint(std::ldexp(std::fabs(value), kFraction - exponent)));
-    // The leading one, and any carry from rounding, add into the exponent.
-    return sign | ((exponent + kBias - 1) * kOne + significand);
-  }
-
-  static double decode(uint16_t bits) {
-    unsigned rest = bits & 0x7fff;
-    int exponent = static_cast<int>(rest >> kFraction);
-    double magnitude = rest == kInfinity ? INFINITY : NAN;
-    if (rest < kInfinity)
-      magnitude = std::ldexp(rest % kOne + (exponent ? kOne : 0),
-                             std::max(exponent, 1) - kBias - kFraction);
-    return bits & 0x8000 ? -magnitude : magnitude;
-  }
-};
-using Half = Float16<10>;
-using BFloat = Float16<7>;
+inline double decodeNarrow(const DTypeInfo &type, uint64_t bits) {
+  uint64_t sign = uint64_t(1) << (type.bits - 1), rest = bits & (sign - 1),
+           one = uint64_t(1) << type.fraction;
+  auto exponent = static_cast<int>(rest >> type.fraction);
+  double magnitude =
+      type.hasInfinity && rest == type.largestBits() + 1 ? INFINITY : NAN;
+  if (rest <= type.largestBits())
+    magnitude =
+        std::ldexp(static_cast<double>(rest % one + (exponent ? one : 0)),
+                   std::max(exponent, 1) - type.bias() - type.fraction);
+  return bits & sign ? -magnitude : magnitude;
+}
 
 template <typename T>
 T loadAs(const void *address) {
@@ -57,50 +54,43 @@ T loadAs(const void *address) {
   return value;
 }
 
-/// Reads an element of an integer type.
+/// One element, in the low bytes.
+inline uint64_t loadBits(DType type, const void *address) {
+  uint64_t bits = 0;
+  std::memcpy(&bits, address, byteSize(type));
+  return bits;
+}
+
+/// Reads an element of an integer type. A `u64` gives its bits.
 inline int64_t loadInteger(DType type, const void *address) {
-  switch (type) {
-  case DType::I1:
-    return loadAs<uint8_t>(address) != 0;
-  case DType::I8:
-    return loadAs<int8_t>(address);
-  case DType::I16:
-    return loadAs<int16_t>(address);
-  case DType::I32:
-    return loadAs<int32_t>(address);
-  default:
-    return loadAs<int64_t>(address);
-  }
+  uint64_t bits = loadBits(type, address);
+  if (type == DType::I1)
+    return bits != 0;
+  int spare = isUnsigned(type) ? 0 : 64 - bitWidth(type);
+  return static_cast<int64_t>(bits << spare) >> spare;
 }
 
 /// Reads an element of any type.
 inline double loadReal(DType type, const void *address) {
-  switch (type) {
-  case DType::F16:
-    return Half::decode(loadAs<uint16_t>(address));
-  case DType::BF16:
-    return BFloat::decode(loadAs<uint16_t>(address));
-  case DType::F32:
+  if (type == DType::F32)
     return loadAs<float>(address);
-  case DType::F64:
+  if (type == DType::F64)
     return loadAs<double>(address);
-  default:
-    return static_cast<double>(loadInteger(type, address));
-  }
+  if (isFloat(type))
+    return decodeNarrow(infoOf(type), loadBits(type, address));
+  return isUnsigned(type) ? static_cast<double>(loadBits(type, address))
+                          : static_cast<double>(loadInteger(type, address));
 }
 
-/// The bits of `value` rounded to a float type, in the low bytes.
+/// The bits of `value` rounded to a float type, in the low bytes. It reaches
+/// FP8 by way of f32, as in a `cast`.
 inline uint64_t encodeReal(DType type, double value) {
-  switch (type) {
-  case DType::F16:
-    return Half::encode(value);
-  case DType::BF16:
-    return BFloat::encode(value);
-  case DType::F32:
+  if (type == DType::F32)
     return std::bit_cast<uint32_t>(static_cast<float>(value));
-  default:
+  if (type == DType::F64)
     return std::bit_cast<uint64_t>(value);
-  }
+  return encodeNarrow(infoOf(type),
+                      byteSize(type) == 1 ? static_cast<float>(value) : value);
 }
 
 /// The nearest value that a float type holds.

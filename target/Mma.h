@@ -23,6 +23,10 @@ inline constexpr Mma kMmas[] = {
     {DType::BF16, "bf16", "f32", 16, 16},
     {DType::F32, "tf32", "f32", 16, 8},
     {DType::F64, "f64", "f64", 8, 4},
+    {DType::F8E4M3FN, "e4m3", "f32", 16, 32},
+    {DType::F8E5M2, "e5m2", "f32", 16, 32},
+    {DType::I8, "s8", "s32", 16, 32},
+    {DType::U8, "u8", "s32", 16, 32},
 };
 
 /// Null for a type that tensor cores do not take.

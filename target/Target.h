@@ -26,6 +26,11 @@ enum Feature : uint8_t {
   /// A TMA load that names `.shared::cluster` becomes a call into the driver,
   /// which is slow and takes gigabytes of the GPU's memory.
   kSlowClusterTma = 8,
+  /// Instructions that convert to and from FP8.
+  kFp8Casts = 16,
+  /// `mma.sync` multiplies FP8 in hardware, which takes PTX 8.4. On Hopper only
+  /// wgmma does.
+  kFp8Mma = 32,
 };
 
 /// Every GPU that has clusters can run one of this many blocks.
@@ -57,20 +62,21 @@ struct Architecture {
   }
 };
 
-inline constexpr unsigned kHopper = kTma | kDependentLaunch;
+inline constexpr unsigned kHopper = kTma | kDependentLaunch | kFp8Casts,
+                          kBlackwell = kHopper | kFp8Mma;
 
 /// Oldest first.
 inline constexpr Architecture kArchitectures[] = {
     {"sm_80", 80, 81, 12010, 163, 1, 0, "sm_80"},
     {"sm_86", 86, 81, 12010, 99, 1, 0, "sm_80"},
     {"sm_87", 87, 81, 12010, 163, 1, 0, "sm_80"},
-    {"sm_89", 89, 81, 12010, 99, 1, 0, "sm_80"},
+    {"sm_89", 89, 84, 12040, 99, 1, kFp8Casts | kFp8Mma, "sm_80"},
     {"sm_90", 90, 81, 12010, 227, 16, kHopper, "sm_90"},
     {"sm_90a", 90, 81, 12010, 227, 16, kHopper | kWgmma, "sm_90a"},
-    {"sm_100", 100, 86, 12070, 227, 16, kHopper, "sm_90"},
-    {"sm_103", 103, 88, 12090, 227, 16, kHopper, "sm_90"},
-    {"sm_120", 120, 87, 12080, 99, 8, kHopper | kSlowClusterTma, "sm_90"},
-    {"sm_121", 121, 88, 12090, 99, 8, kHopper | kSlowClusterTma, "sm_90"},
+    {"sm_100", 100, 86, 12070, 227, 16, kBlackwell, "sm_90"},
+    {"sm_103", 103, 88, 12090, 227, 16, kBlackwell, "sm_90"},
+    {"sm_120", 120, 87, 12080, 99, 8, kBlackwell | kSlowClusterTma, "sm_90"},
+    {"sm_121", 121, 88, 12090, 99, 8, kBlackwell | kSlowClusterTma, "sm_90"},
 };
 
 /// Null if there is none of that name.

@@ -58,10 +58,11 @@ def Tile_BulkLoadOp : Tile_Async<"bulk_load"> {
   let summary = "Has the copy engine load a part of a slot";
   let description = [{
     With `multicast`, each block of the cluster loads a share for all of them.
+    With `shape`, the tile has those extents, and all but the last make the buffer's lines.
   }];
   let arguments = (ins Tile_ViewType:$view, Variadic<I64>:$indices,
                        DenseI32ArrayAttr:$axes, Tile_BufferType:$buffer,
-                       UnitAttr:$multicast);
+                       UnitAttr:$multicast, OptionalAttr<DenseI64ArrayAttr>:$shape);
   let assemblyFormat = "$view `[` $indices `]` `along` $axes `into` $buffer "
     "(`multicast` $multicast^)? attr-dict `:` custom<ShortType>(type($view)) "
     "`->` custom<ShortType>(type($buffer))";

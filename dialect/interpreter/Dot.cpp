@@ -7,14 +7,18 @@ using namespace mlir;
 
 namespace tilewright::tile::interpreter {
 
-/// Sums in f64, and rounds once.
+/// Sums in f64 or i64, and rounds or wraps once.
 void Machine::execute(DotOp op) {
   Tile &result = (*this)[op];
-  ScalarType sum = result.type(), f64(Float64Type::get(op.getContext()));
+  ScalarType sum = result.type(), f64(Float64Type::get(op.getContext())),
+             i64(IntegerType::get(op.getContext(), 64));
   auto read = [&](Value operand) {
     const Tile &tile = (*this)[operand];
     bool truncates = op.getTf32() && sum.bits == 32 && tile.type().bits >= 32;
     std::vector<Scalar> elements = tile.elements;
+    if (sum.isFloat && !tile.type().isFloat)
+      for (Scalar &element : elements)
+        element = castScalar(element, tile.type(), f64);
     if (truncates || tile.type().bits > sum.bits)
       for (Scalar &element : elements)
         element = fromBits(toBits(castScalar(element, f64, sum), sum) &
@@ -40,12 +44,17 @@ void Machine::execute(DotOp op) {
     Scalar *z = result.elements.data() + number * rows * columns;
     for (int64_t i = 0; i < rows && !stopped(); ++i)
       for (int64_t k = 0; k < depth; ++k)
-        for (int64_t j = 0; j < columns; ++j)
-          z[i * columns + j].real +=
-              x[i * depth + k].real * y[k * columns + j].real;
+        if (sum.isFloat)
+          for (int64_t j = 0; j < columns; ++j)
+            z[i * columns + j].real +=
+                x[i * depth + k].real * y[k * columns + j].real;
+        else
+          for (int64_t j = 0; j < columns; ++j)
+            z[i * columns + j].integer +=
+                x[i * depth + k].integer * y[k * columns + j].integer;
   }
   for (Scalar &element : result.elements)
-    element = castScalar(element, f64, sum);
+    element = castScalar(element, sum.isFloat ? f64 : i64, sum);
 }
 
 } // namespace tilewright::tile::interpreter

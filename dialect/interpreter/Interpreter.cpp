@@ -207,7 +207,7 @@ void Machine::execute(ElementwiseOp op) {
   ScalarType from = (*this)[op->getOperands().back()].type();
   ScalarType to = result.type();
   result.elements.resize(count);
-  std::array<Scalar, 3> operands = {};
+  SmallVector<Scalar, 3> operands(inputs.size());
   for (size_t i = 0; i < count; ++i) {
     for (size_t k = 0; k < inputs.size(); ++k)
       operands[k] = inputs[k][inputs[k].size() == 1 ? 0 : i];
@@ -241,6 +241,8 @@ void Machine::execute(PrintOp op) {
     if (tile.type().isFloat)
       os << llvm::format(tile.type().bits == 64 ? "%.17g\n" : "%.9g\n",
                          tile.elements[i].real);
+    else if (tile.type().isUnsigned)
+      os << static_cast<uint64_t>(tile.elements[i].integer) << "\n";
     else
       os << tile.elements[i].integer << "\n";
   }

@@ -16,10 +16,12 @@ void Machine::execute(SortOp op) {
   positions.elements.assign(values.count, Scalar{});
   unsigned axis = op.getAxis();
   int64_t stride = rowMajorStrides(source.shape)[axis];
-  bool isFloat = source.type().isFloat, descending = op.getDescending();
+  ScalarType type = source.type();
+  bool descending = op.getDescending();
   auto isBelow = [&](Scalar a, Scalar b) {
-    return isFloat ? !std::isnan(a.real) && !(a.real >= b.real)
-                   : a.integer < b.integer;
+    return type.isFloat      ? !std::isnan(a.real) && !(a.real >= b.real)
+           : type.isUnsigned ? uint64_t(a.integer) < uint64_t(b.integer)
+                             : a.integer < b.integer;
   };
 
   for (auto [from, to] :

@@ -88,13 +88,23 @@ Value TileBuilder::elementwise(OperationName name, ValueRange operands,
                                Type element) {
   Type like = commonType(operands);
   ElementwiseKind kind = name.getInterface<ElementwiseOp>()->getKind();
-  if (!isConversion(kind))
+  if (kind == ElementwiseKind::Ptx)
+    element = elementOf(operands.front());
+  else if (!isConversion(kind))
     element = isComparison(kind) ? getI1Type() : elementOf(operands.back());
   OperationState state(getLoc(), name);
   for (Value operand : operands)
     state.addOperands(broadcast(operand, like));
   state.addTypes(withElement(like, element));
   return OpBuilder::create(state)->getResult(0);
+}
+
+Value TileBuilder::elementwiseLike(Operation *op, ValueRange operands) {
+  Value result =
+      elementwise(op->getName(), operands, elementOf(op->getResult(0)));
+  result.getDefiningOp()->setDiscardableAttrs(
+      op->getDiscardableAttrDictionary());
+  return result;
 }
 
 Value TileBuilder::reduce(StringRef name, Value tile, Value init,
@@ -159,11 +169,8 @@ SmallVector<Value> TileBuilder::mapOps(Block &block, IRMapping &mapping,
         mapping.map(result, apply<SelectOp>(mapped(branch.getCondition())[0],
                                             first, second));
     } else if (isa<ElementwiseOp>(op)) {
-      Value result = elementwise(op.getName(), mapped(op.getOperands()),
-                                 elementOf(op.getResult(0)));
-      result.getDefiningOp()->setDiscardableAttrs(
-          op.getDiscardableAttrDictionary());
-      mapping.map(op.getResult(0), result);
+      mapping.map(op.getResult(0),
+                  elementwiseLike(&op, mapped(op.getOperands())));
     } else {
       clone(op, mapping);
     }

@@ -38,6 +38,8 @@ public:
   /// Only a conversion needs `element`, the type that it converts to.
   mlir::Value elementwise(mlir::OperationName name, mlir::ValueRange operands,
                           mlir::Type element = {});
+  /// A copy of the elementwise `op`, for operands of any shape.
+  mlir::Value elementwiseLike(mlir::Operation *op, mlir::ValueRange operands);
   template <typename Op, typename... Values>
   mlir::Value apply(Values... operands) {
     return elementwise(

@@ -53,8 +53,12 @@ void printNumber(AsmPrinter &printer, Attribute number) {
   if (auto integer = dyn_cast<IntegerAttr>(number)) {
     if (integer.getType().isInteger(1))
       printer << (integer.getValue().isOne() ? "true" : "false");
-    else
+    else if (!integer.getType().isUnsignedInteger())
       printer << integer.getInt();
+    else if (uint64_t value = integer.getUInt(); value > INT64_MAX)
+      printer << "0x" << llvm::utohexstr(value);
+    else
+      printer << value;
     return;
   }
   APFloat value = cast<FloatAttr>(number).getValue();
@@ -79,9 +83,13 @@ static void printChoices(OpAsmPrinter &printer, StringRef open,
   llvm::interleaveComma(
       choices.getAsRange<ChoiceAttr>(), printer, [&](ChoiceAttr choice) {
         printer << choice.getName().getValue() << " in [";
-        llvm::interleaveComma(
-            choice.getValues(), printer,
-            [&](Attribute value) { printer.printAttributeWithoutType(value); });
+        llvm::interleaveComma(choice.getValues(), printer,
+                              [&](Attribute value) {
+                                if (auto type = dyn_cast<TypeAttr>(value))
+                                  printShortType(printer, type.getValue());
+                                else
+                                  printer.printAttributeWithoutType(value);
+                              });
         printer << "]";
         if (choice.getPreferred())
           printer << " = " << sizeToString(choice.getPreferred());

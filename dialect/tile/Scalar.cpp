@@ -17,16 +17,15 @@ using Kind = ElementwiseKind;
 
 ScalarType::ScalarType(Type type)
     : bits(type.getIntOrFloatBitWidth()), isFloat(isa<FloatType>(type)),
-      isBF16(type.isBF16()) {}
+      isUnsigned(type.isUnsignedInteger()),
+      semantics(isFloat ? &cast<FloatType>(type).getFloatSemantics()
+                        : nullptr) {}
 
-static const llvm::fltSemantics &halfSemantics(ScalarType type) {
-  return type.isBF16 ? APFloat::BFloat() : APFloat::IEEEhalf();
-}
-
-static APFloat toHalf(double value, ScalarType type) {
-  APFloat result(value);
+/// FP8 is reached by way of f32, as it is in PyTorch.
+static APFloat toNarrow(double value, ScalarType type) {
+  APFloat result(type.bits == 8 ? static_cast<float>(value) : value);
   bool inexact = false;
-  result.convert(halfSemantics(type), APFloat::rmNearestTiesToEven, &inexact);
+  result.convert(*type.semantics, APFloat::rmNearestTiesToEven, &inexact);
   return result;
 }
 
@@ -35,12 +34,12 @@ static Scalar roundTo(double value, ScalarType type) {
     return {.real = value};
   if (type.bits == 32)
     return {.real = static_cast<float>(value)};
-  return {.real = toHalf(value, type).convertToDouble()};
+  return {.real = toNarrow(value, type).convertToDouble()};
 }
 
 static Scalar wrapTo(uint64_t value, ScalarType type) {
-  if (type.bits == 1)
-    return {.integer = static_cast<int64_t>(value & 1)};
+  if (type.bits == 1 || type.isUnsigned)
+    return {.integer = static_cast<int64_t>(value & llvm::maxUIntN(type.bits))};
   return {.integer = llvm::SignExtend64(value, type.bits)};
 }
 
@@ -51,7 +50,7 @@ uint64_t toBits(Scalar value, ScalarType type) {
     return std::bit_cast<uint64_t>(value.real);
   if (type.bits == 32)
     return std::bit_cast<uint32_t>(static_cast<float>(value.real));
-  return toHalf(value.real, type).bitcastToAPInt().getZExtValue();
+  return toNarrow(value.real, type).bitcastToAPInt().getZExtValue();
 }
 
 Scalar fromBits(uint64_t bits, ScalarType type) {
@@ -63,31 +62,88 @@ Scalar fromBits(uint64_t bits, ScalarType type) {
     return {.real = std::bit_cast<double>(bits)};
   if (type.bits == 32)
     return {.real = std::bit_cast<float>(static_cast<uint32_t>(bits))};
-  return {.real = APFloat(halfSemantics(type), APInt(16, bits & 0xffff))
+  return {.real = APFloat(*type.semantics,
+                          APInt(type.bits, bits & llvm::maxUIntN(type.bits)))
                       .convertToDouble()};
 }
 
-static int64_t saturate(double value, unsigned bits) {
-  double limit = std::ldexp(1.0, static_cast<int>(bits) - 1);
-  if (std::isnan(value))
-    return 0;
-  if (value >= limit)
-    return llvm::maxIntN(bits);
-  return value <= -limit ? llvm::minIntN(bits) : static_cast<int64_t>(value);
+/// Holds any integer's value.
+using Wide = __int128_t;
+
+static Wide wideOf(Scalar value, ScalarType type) {
+  return type.isUnsigned ? Wide(static_cast<uint64_t>(value.integer))
+                         : value.integer;
+}
+
+Scalar limitOf(ScalarType type, bool largest) {
+  if (type.isFloat)
+    return {
+        .real =
+            APFloat::getLargest(*type.semantics, !largest).convertToDouble()};
+  if (type.bits == 1 || type.isUnsigned)
+    return wrapTo(largest ? UINT64_MAX : 0, type);
+  return {.integer =
+              largest ? llvm::maxIntN(type.bits) : llvm::minIntN(type.bits)};
+}
+
+static Scalar clampTo(Wide value, ScalarType type) {
+  return wrapTo(std::clamp(value, wideOf(limitOf(type, false), type),
+                           wideOf(limitOf(type, true), type)),
+                type);
 }
 
 Scalar castScalar(Scalar value, ScalarType from, ScalarType to) {
   if (to.bits == 1)
     return {.integer = from.isFloat ? value.real != 0 : value.integer != 0};
+  if (from.isFloat && to.isFloat)
+    return roundTo(value.real, to);
   if (from.isFloat)
-    return to.isFloat ? roundTo(value.real, to)
-                      : Scalar{.integer = saturate(value.real, to.bits)};
+    return clampTo(std::isnan(value.real) ? 0
+                                          : static_cast<Wide>(std::clamp(
+                                                value.real, -0x1p64, 0x1p64)),
+                   to);
   if (!to.isFloat)
     return wrapTo(value.integer, to);
-  // An integer reaches a half type by way of f32, as it does in PyTorch.
-  return roundTo(to.bits == 64 ? static_cast<double>(value.integer)
-                               : static_cast<float>(value.integer),
+  // An integer reaches a narrow float by way of f32, as it does in PyTorch.
+  Wide whole = wideOf(value, from);
+  return roundTo(to.bits == 64 ? static_cast<double>(whole)
+                               : static_cast<float>(whole),
                  to);
+}
+
+static Scalar castSaturating(Scalar value, ScalarType from, ScalarType to) {
+  if (to.bits == 1 || (from.isFloat && !to.isFloat))
+    return castScalar(value, from, to);
+  if (!to.isFloat)
+    return clampTo(wideOf(value, from), to);
+  double most = limitOf(to, true).real,
+         real = from.isFloat ? value.real
+                             : static_cast<double>(wideOf(value, from));
+  return std::fabs(real) > most ? Scalar{.real = std::copysign(most, real)}
+                                : castScalar(value, from, to);
+}
+
+/// The ops in which a u64 differs from the i64 of its bits.
+static std::optional<uint64_t> evaluateUnsigned(Kind kind, uint64_t a,
+                                                uint64_t b) {
+  switch (kind) {
+  case Kind::Abs:
+    return a;
+  case Kind::Min:
+    return std::min(a, b);
+  case Kind::Max:
+    return std::max(a, b);
+  case Kind::Div:
+    return b ? a / b : 0;
+  case Kind::CeilDiv:
+    return b ? llvm::divideCeil(a, b) : 0;
+  case Kind::Rem:
+    return b ? a % b : 0;
+  case Kind::Shr:
+    return b < 64 ? a >> b : 0;
+  default:
+    return std::nullopt;
+  }
 }
 
 static uint64_t evaluateInteger(Kind kind, int64_t a, int64_t b, int bits) {
@@ -238,27 +294,37 @@ Scalar evaluate(Kind kind, ScalarType from, ScalarType to,
   Scalar a = operands[0];
   if (kind == Kind::Select)
     return operands[a.integer ? 1 : 2];
-  if (kind == Kind::After)
+  if (kind == Kind::After || kind == Kind::Ptx)
     return a;
+  if (kind == Kind::SaturatingCast)
+    return castSaturating(a, from, to);
   if (kind == Kind::Cast)
     return castScalar(a, from, to);
   if (kind == Kind::Bitcast)
     return fromBits(toBits(a, from), to);
   if (isComparison(kind))
-    return {.integer = from.isFloat
-                           ? compare(kind, a.real, operands[1].real)
-                           : compare(kind, a.integer, operands[1].integer)};
+    return {.integer = from.isFloat ? compare(kind, a.real, operands[1].real)
+                                    : compare(kind, wideOf(a, from),
+                                              wideOf(operands[1], from))};
   if (to.isFloat)
     return roundTo(evaluateFloat(kind, operands, to.bits), to);
   bool unary = kind == Kind::Neg || kind == Kind::Abs || kind == Kind::Not;
   int64_t b = unary ? 0 : operands[1].integer;
+  if (auto result =
+          to.isUnsigned ? evaluateUnsigned(kind, a.integer, b) : std::nullopt)
+    return wrapTo(*result, to);
   return wrapTo(evaluateInteger(kind, a.integer, b, to.bits), to);
 }
 
 Scalar toScalar(Attribute number, Type type) {
   ScalarType from(cast<TypedAttr>(number).getType()), to(type);
-  if (auto real = dyn_cast<FloatAttr>(number))
-    return castScalar({.real = real.getValueAsDouble()}, from, to);
+  if (auto real = dyn_cast<FloatAttr>(number)) {
+    Scalar value = {.real = real.getValueAsDouble()};
+    return std::isinf(value.real) && to.isFloat &&
+                   !APFloat::semanticsHasInf(*to.semantics)
+               ? limitOf(to, value.real > 0)
+               : castScalar(value, from, to);
+  }
   uint64_t bits = cast<IntegerAttr>(number).getValue().getZExtValue();
   return castScalar(wrapTo(bits, from), from, to);
 }

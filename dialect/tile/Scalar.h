@@ -9,6 +9,7 @@
 
 #include "mlir/IR/Attributes.h"
 #include "mlir/IR/Types.h"
+#include "llvm/ADT/APFloat.h"
 
 namespace tilewright::tile {
 
@@ -22,7 +23,7 @@ enum class ElementwiseKind : uint8_t {
   Fma, Floor, Ceil, Round, Sqrt, Rsqrt, Exp, Exp2, Expm1, Log, Log2, Log1p,
   Pow, Sin, Cos, SinPi, CosPi, Tanh, Erf, Sigmoid,
   FastDiv, FastExp, FastExp2, FastLog, FastSin, FastCos, FastTanh,
-  Select, Cast, Bitcast,
+  Select, Cast, SaturatingCast, Bitcast, Ptx,
   After,
   // clang-format on
 };
@@ -40,7 +41,13 @@ constexpr bool isFloatOnly(ElementwiseKind kind) {
   return kind >= ElementwiseKind::Fma && kind <= ElementwiseKind::FastTanh;
 }
 constexpr bool isConversion(ElementwiseKind kind) {
-  return kind == ElementwiseKind::Cast || kind == ElementwiseKind::Bitcast;
+  return kind >= ElementwiseKind::Cast && kind <= ElementwiseKind::Bitcast;
+}
+/// Whether the op's operands and result are numbers of one type, and it never
+/// has to round.
+constexpr bool isExact(ElementwiseKind kind) {
+  return (kind >= ElementwiseKind::Neg && kind <= ElementwiseKind::Max) ||
+         kind == ElementwiseKind::Select;
 }
 
 /// A concrete element type, cheap to test.
@@ -48,11 +55,14 @@ struct ScalarType {
   explicit ScalarType(mlir::Type type);
   uint8_t bits;
   bool isFloat;
-  bool isBF16;
+  bool isUnsigned;
+  /// Null for an integer.
+  const llvm::fltSemantics *semantics;
 };
 
-/// A value whose type is known from elsewhere. An integer is sign-extended,
-/// but a boolean is 0 or 1. A float is one that its type can hold.
+/// A value whose type is known from elsewhere. A signed integer is
+/// sign-extended, a u64 is its bits, and a boolean is 0 or 1. A float is one
+/// that its type can hold.
 union Scalar {
   int64_t integer;
   double real;
@@ -63,12 +73,15 @@ uint64_t toBits(Scalar value, ScalarType type);
 Scalar fromBits(uint64_t bits, ScalarType type);
 
 Scalar castScalar(Scalar value, ScalarType from, ScalarType to);
+/// The least or the largest finite value.
+Scalar limitOf(ScalarType type, bool largest);
 
 /// `from` is the type of the last operand, and `to` that of the result.
 Scalar evaluate(ElementwiseKind kind, ScalarType from, ScalarType to,
                 const Scalar *operands);
 
-/// The value of an integer or float attribute, cast to `type`.
+/// The value of an integer or float attribute, cast to `type`. If that has no
+/// infinities, they become its limits.
 Scalar toScalar(mlir::Attribute number, mlir::Type type);
 mlir::Attribute toAttribute(Scalar value, mlir::Type type);
 

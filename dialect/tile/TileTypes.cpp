@@ -9,10 +9,12 @@ namespace tilewright::tile {
 
 bool isScalarType(Type type) {
   if (auto integer = dyn_cast<IntegerType>(type))
-    return integer.isSignless() &&
-           llvm::is_contained({1U, 8U, 16U, 32U, 64U}, integer.getWidth());
-  return isa<SymbolType, Float16Type, BFloat16Type, Float32Type, Float64Type>(
-      type);
+    return type.isSignlessInteger(1) ||
+           (!integer.isSigned() &&
+            llvm::is_contained({8U, 16U, 32U, 64U}, integer.getWidth()));
+  return isFloat8(type) ||
+         isa<SymbolType, Float16Type, BFloat16Type, Float32Type, Float64Type>(
+             type);
 }
 
 bool isValueType(Type type) {
@@ -21,11 +23,32 @@ bool isValueType(Type type) {
 
 Type toType(MLIRContext *context, DType dtype) {
   Builder b(context);
-  std::array<Type, kDTypes.size()> types = {
-      b.getI1Type(),   b.getI8Type(),  b.getI16Type(),
-      b.getI32Type(),  b.getI64Type(), b.getF16Type(),
-      b.getBF16Type(), b.getF32Type(), b.getF64Type()};
-  return types[static_cast<size_t>(dtype)];
+  switch (dtype) {
+  case DType::I1:
+  case DType::I8:
+  case DType::I16:
+  case DType::I32:
+  case DType::I64:
+    return b.getIntegerType(bitWidth(dtype));
+  case DType::U8:
+  case DType::U16:
+  case DType::U32:
+  case DType::U64:
+    return b.getIntegerType(bitWidth(dtype), /*isSigned=*/false);
+  case DType::F8E4M3FN:
+    return b.getType<Float8E4M3FNType>();
+  case DType::F8E5M2:
+    return b.getType<Float8E5M2Type>();
+  case DType::F16:
+    return b.getF16Type();
+  case DType::BF16:
+    return b.getBF16Type();
+  case DType::F32:
+    return b.getF32Type();
+  case DType::F64:
+    return b.getF64Type();
+  }
+  llvm_unreachable("every type is handled");
 }
 
 DType toDType(Type element) {
@@ -74,6 +97,8 @@ static std::string bodyToString(Type type) {
        << " x ";
   if (auto symbol = dyn_cast<SymbolType>(elementOf(type)))
     os << symbol.getName().getValue();
+  else if (elementOf(type).isUnsignedInteger())
+    os << "u" << elementOf(type).getIntOrFloatBitWidth();
   else
     os << elementOf(type);
   return text;

@@ -62,6 +62,10 @@ mlir::Attribute identityOf(llvm::StringRef kind, mlir::Builder &builder);
 mlir::LogicalResult verifyElementwise(ElementwiseOp op);
 mlir::OpFoldResult foldElementwise(ElementwiseOp op);
 
+/// Whether a dot in or beside `user` takes operands of these two element types
+/// even if they differ.
+bool mixInDot(mlir::Operation *user, mlir::Type a, mlir::Type b);
+
 } // namespace tilewright::tile
 
 #endif

@@ -64,7 +64,7 @@ Object Translator::convert(const Object &object, Type type, bool weak) {
 void Translator::checkFits(const Operand &operand, Type element) {
   std::optional<int64_t> value = Number{operand}.constant();
   if (value && element.isInteger() && !element.isInteger(1) &&
-      !llvm::isIntN(element.getIntOrFloatBitWidth(), *value))
+      !holds(toDType(element), *value))
     fail(*value, " does not fit in ", dtypeName(element),
          "; convert the array to a wider dtype");
 }
@@ -177,7 +177,10 @@ Object Translator::elementwise(StringRef name, const Objects &args) {
         b.cast(b.valueOf(operands[0], operands[0].element()), b.getI1Type());
 
   Type common = b.commonElement(data), wanted = common;
-  if (common && isFloatOnly(kind) && !isa<FloatType>(common))
+  // FP8 is too coarse to compute in, or to hold a number that it is compared
+  // with.
+  if (common && ((isFloatOnly(kind) && !isa<FloatType>(common)) ||
+                 (isFloat8(common) && !isExact(kind))))
     wanted = b.getF32Type();
   if (common && isIntegerOnly(kind) && isa<FloatType>(common))
     fail("this operation takes integers, but is given ", dtypeName(common));
@@ -192,16 +195,20 @@ Object Translator::elementwise(StringRef name, const Objects &args) {
   bool narrows =
       wanted == common &&
       llvm::is_contained({"min", "max", "div", "rem", "cdiv", "shr"}, name);
-  if (common && common.isInteger() && (isComparison(kind) || narrows) &&
+  if (common && common.isInteger() && tile::byteSize(common) < 8 &&
+      (isComparison(kind) || narrows) &&
       llvm::any_of(data, [&](const Operand &each) {
         return each.isNumber() && each.element().isInteger(64) &&
-               (each.weak || !llvm::isIntN(common.getIntOrFloatBitWidth(),
-                                           *asConstant(each.number)));
+               (each.weak || !holds(toDType(common), *asConstant(each.number)));
       }))
     wanted = b.getI64Type();
   for (Operand &operand : data) {
     if (common && kind == ElementwiseKind::Select)
       checkFits(operand, common);
+    if (common && common.isUnsignedInteger(64) &&
+        (isComparison(kind) || narrows) &&
+        Number{operand}.constant().value_or(0) < 0)
+      fail(*Number{operand}.constant(), " does not fit in uint64");
     if (wanted != common && !operand.isNumber())
       operand = b.cast(operand.value, wanted);
   }

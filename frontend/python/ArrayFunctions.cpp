@@ -206,7 +206,9 @@ Object Translator::reshape(const Object &object, const Object &shape) {
 }
 
 Object Translator::matmul(const Object &left, const Object &right, bool tf32) {
-  Values factors = b.alike({operandOf(left), operandOf(right)});
+  Operand x = operandOf(left), y = operandOf(right);
+  Values factors =
+      b.mixInDot(x, y) ? Values{x.value, y.value} : b.alike({x, y});
   std::array<Shape, 2> shapes = {Shape(shapeOf(factors[0])),
                                  Shape(shapeOf(factors[1]))};
   if (shapes[0].empty() || shapes[1].empty())
@@ -221,19 +223,22 @@ Object Translator::matmul(const Object &left, const Object &right, bool tf32) {
   equate(shapes[0].back(), shapes[1][inner]);
   Type element = elementOf(factors[0]);
   if (shapes[0].size() >= 2 && shapes[1].size() >= 2 &&
-      isa<FloatType>(element)) {
+      (isa<FloatType>(element) || element.isInteger(8))) {
     broadcastShapes(ShapeRef(shapes[0]).drop_back(2),
                     ShapeRef(shapes[1]).drop_back(2));
     Value a = maskTail(factors[0], shapes[0].size() - 1, b.zero(element));
-    return Array{b.dot(a, maskTail(factors[1], inner, b.zero(element)),
-                       std::nullopt, tf32)};
+    return Array{
+        b.dot(a, maskTail(factors[1], inner, b.zero(elementOf(factors[1]))),
+              std::nullopt, tf32)};
   }
 
-  // Tensor cores take only matrices of floats, so the rest is a sum of
+  // Tensor cores take only matrices of floats or bytes, so the rest is a sum of
   // products.
-  Type sum = element.isF64() || element.isInteger(64) ? element
-             : isa<FloatType>(element)                ? Type(b.getF32Type())
-                                                      : b.getI32Type();
+  Type sum =
+      element.isF64() || element.isInteger(64) || element.isUnsignedInteger(32)
+          ? element
+      : isa<FloatType>(element) ? Type(b.getF32Type())
+                                : b.getI32Type();
   if (shapes[1].size() > 1)
     shapes[0].push_back(sizeOf(1));
   if (shapes[0].size() > 2 && shapes[1].size() > 1)

@@ -99,6 +99,8 @@ Object Translator::callIntrinsic(StringRef name, const Objects &args) {
   }
   if (takes("bits", 1))
     return integer(dtype(0).getIntOrFloatBitWidth());
+  if (takes("promote", 2))
+    return dtype(0) == dtype(1) ? dtype(0) : b.promote(dtype(0), dtype(1));
   if (takes("is_cut", 1))
     return boolean(lengthOf(args[0]).span != nullptr);
   if (takes("dtype", 1))
@@ -178,6 +180,34 @@ Object Translator::callIntrinsic(StringRef name, const Objects &args) {
       fail("the bits of ", dtypeName(elementOf(value)), " cannot be read as ",
            dtypeName(dtype(1)), ", which has another width");
     return Array{b.call("bitcast", {value}, dtype(1))};
+  }
+  if (takes("saturating_cast", 2)) {
+    needKernel("tw.saturating_cast");
+    return Array{b.call("saturating_cast", operandOf(args[0]), dtype(1))};
+  }
+  if (takes("unpack", 4)) {
+    needKernel("tw.unpack");
+    Value packed = arrayOf(args[0]);
+    Axes axes = asAxes(args[2], shapeOf(packed).size());
+    std::optional<int64_t> bits = bound(args[1]).constant(),
+                           isSigned = Number{truth(args[3])}.constant();
+    if (axes.size() != 1 || !bits || !isSigned)
+      fail("tw.unpack takes one axis, and its other arguments must be known "
+           "when the op is compiled");
+    if (lengthOf(subscript(attribute(args[0], "shape"), integer(axes[0]))).span)
+      fail("tw.unpack cannot lengthen the axis of a span; slice the tensor "
+           "with ints, as in w[k // 8 : k // 8 + 16]");
+    return Array{b.unpack(packed, *bits, axes[0], *isSigned != 0)};
+  }
+  if (takes("ptx", 3)) {
+    needKernel("tw.ptx");
+    Value meaning = arrayOf(args[2]);
+    Shape shape(shapeOf(meaning));
+    Values inputs;
+    for (const Object &arg : itemsOf(args[1]))
+      shape =
+          broadcastShapes(shape, shapeOf(inputs.emplace_back(arrayOf(arg))));
+    return Array{b.ptx(text(0), inputs, meaning)};
   }
   if (takes("reshape", 2))
     return reshape(args[0], args[1]);

@@ -229,8 +229,8 @@ public:
     Attribute size = operand.number;
     Operation *op = operand.value ? operand.value.getDefiningOp() : nullptr;
     if (isa_and_present<CastOp>(op) &&
-        op->getResult(0).getType().isInteger(64) &&
-        op->getOperand(0).getType().isInteger(32)) {
+        op->getResult(0).getType().isSignlessInteger(64) &&
+        op->getOperand(0).getType().isSignlessInteger(32)) {
       *this = Polynomial(context, op->getOperand(0), symbols, depth);
       return;
     }
@@ -303,7 +303,7 @@ private:
     std::optional<SizeKind> kind =
         symbolizeSizeKind(op->getName().stripDialect());
     if (!kind || elementwiseKind(*kind) <= ElementwiseKind::Mul ||
-        !op->getResult(0).getType().isInteger(64))
+        !op->getResult(0).getType().isSignlessInteger(64))
       return {};
     auto side = [&](unsigned index) {
       return Polynomial(op->getContext(), op->getOperand(index), symbols,

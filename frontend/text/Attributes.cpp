@@ -31,12 +31,22 @@ static bool isForeignType(StringRef word) {
 Type Parser::tryBuiltinType() {
   Location loc = lex.loc();
   StringRef word = lex.peekWord();
-  if (std::optional<DType> dtype = parseDType(word); dtype && lex.tryWord(word))
+  // Released op files may have symbols of names such as u8.
+  if (std::optional<DType> dtype = parseDType(word);
+      dtype && !(isUnsigned(*dtype) && symbols.contains(word)) &&
+      lex.tryWord(word))
+    return toType(context, *dtype);
+  // MLIR's own printer writes u8 as ui8.
+  if (std::optional<DType> dtype = parseDType(("u" + word.substr(2)).str());
+      dtype && word.starts_with("ui") && lex.tryWord(word))
     return toType(context, *dtype);
   if (isForeignType(word))
-    refuse(loc, "'", word,
-           "' is not an element type; those are i1, i8, i16, i32, i64, f16, "
-           "bf16, f32 and f64");
+    refuse(loc, "'", word, "' is not an element type; those are ",
+           llvm::join(llvm::map_range(kDTypes,
+                                      [](const DTypeInfo &each) {
+                                        return StringRef(each.name);
+                                      }),
+                      ", "));
   if (lex.peek() != '!')
     return {};
   StringRef name = lex.name('!', "a type"), kind = name;
@@ -159,7 +169,9 @@ Attribute Parser::parseNumberAttribute() {
   bool negative = lex.tryText("-"), isBits = lex.startsWith("0x");
   if (!lex.atNumber())
     lex.expected("a number");
-  Attribute number = lex.number(negative);
+  Attribute number = lex.number(
+      negative,
+      /*mayBeU64=*/lex.rest().ltrim("0123456789").starts_with(" : ui64"));
   if (!lex.tryText(":"))
     return number;
   Type type = parseType();
@@ -326,16 +338,20 @@ Attribute Parser::parseAttribute() {
   if (word != "array")
     refuse(loc, "an op file cannot use ", word);
   lex.expect("<");
-  bool isBool = parseType().isInteger(1);
-  SmallVector<int32_t> numbers;
+  Type element = parseType();
+  bool isBool = element.isInteger(1);
+  SmallVector<int64_t> numbers;
   for (bool more = lex.tryText(":"); more; more = lex.tryText(","))
     numbers.push_back(isBool ? lex.word("true or false") == "true"
-                             : static_cast<int32_t>(lex.integer()));
+                             : lex.integer());
   lex.expect(">");
   if (isBool)
     return b.getDenseBoolArrayAttr(
         SmallVector<bool>(numbers.begin(), numbers.end()));
-  return b.getDenseI32ArrayAttr(numbers);
+  if (element.isInteger(64))
+    return b.getDenseI64ArrayAttr(numbers);
+  return b.getDenseI32ArrayAttr(
+      SmallVector<int32_t>(numbers.begin(), numbers.end()));
 }
 
 /// Of one that is made of several, the first is kept.

@@ -10,7 +10,7 @@ using namespace tilewright::tile;
 namespace tilewright::frontend::text {
 
 static Value expectScalar(Location loc, Value value, unsigned width) {
-  if (!value.getType().isInteger(width))
+  if (!value.getType().isSignlessInteger(width))
     refuse(loc, "expected an 'i", width, "', but this is a ",
            describe(value.getType()));
   return value;

@@ -104,7 +104,8 @@ Value Parser::emitFunction(const Expression &call, Type hint) {
     hint = {};
   else if (!hint && isUntyped(call, real) && real)
     hint = b.getF32Type();
-  if (kind == ElementwiseKind::Cast && args.size() == 1 && args[0].leaf.number)
+  if (isConversion(kind) && kind != ElementwiseKind::Bitcast &&
+      args.size() == 1 && args[0].leaf.number)
     operands.push_back(args[0].leaf);
   else
     operands.append(operandsOf(args, hint));
@@ -165,11 +166,18 @@ Value Parser::emit(const Expression &expression, Type hint) {
     if (args.size() < 2 || args.size() > 3 || expression.target)
       refuse(lex.locOf(expression.at),
              "dot takes two tiles and, if wanted, an accumulator");
-    SmallVector<Operand> factors = operandsOf(args.take_front(2), {});
+    // The two may differ in type, unless one is a number.
+    SmallVector<Operand> factors;
+    bool real = false;
+    if (isUntyped(args[0], real) || isUntyped(args[1], real))
+      factors = operandsOf(args.take_front(2), {});
+    else
+      factors = {operandsOf(args[0], {}).front(),
+                 operandsOf(args[1], {}).front()};
     std::optional<Operand> acc;
     if (args.size() == 3)
-      acc = emitValue(args[2], factors[0].element().isF64() ? b.getF64Type()
-                                                            : b.getF32Type());
+      acc = emitValue(args[2],
+                      b.sumTypeOf(factors[0].element(), factors[1].element()));
     return at(expression.at).dot(factors[0], factors[1], acc, /*tf32=*/false);
   }
   if (!expression.helper)

@@ -299,9 +299,10 @@ Expression Parser::parseWord(bool isSize) {
   bool isOp =
       llvm::is_contained({"reduce", "scan", "iota", "load", "gather"}, name) ||
       (name == "dot" && lex.peekWord() == "tf32") ||
-      ((isOrderOp(name) || llvm::is_contained({"take", "reshape", "permute",
-                                               "broadcast", "slice", "atomic"},
-                                              name)) &&
+      ((isOrderOp(name) ||
+        llvm::is_contained({"take", "reshape", "permute", "broadcast", "slice",
+                            "atomic", "unpack", "ptx"},
+                           name)) &&
        !symbols.contains(name) && !names.contains(name));
   if (isOp && !isSize && !inSignature) {
     Values results = *parseTileOp(name, at, /*inExpression=*/true);

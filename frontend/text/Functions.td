@@ -14,6 +14,21 @@ def Tile_ArgmaxSpelling : Tile_Spelling<"argmax"> {
   }];
 }
 
+def Tile_UnpackSpelling : Tile_Spelling<"unpack"> {
+  let summary = "The small integers that are packed into each element";
+  let description = [{
+    Each element is cut into fields of so many bits. They follow one another along the
+    axis, by default the last, with the lowest bits first. The result has the operand's
+    element type. With `signed`, each field is in two's complement, and the type is signed.
+
+    ```mlir
+    %words   = load %counts[0] : tile<16 x i32>
+    %nibbles = unpack(%words, 4)                  // tile<128 x i32>, from 0 to 15
+    %crumbs  = unpack(%words, 2 along 0 signed)   // tile<256 x i32>, from -2 to 1
+    ```
+  }];
+}
+
 def Tile_RandomSpelling : Tile_Spelling<"random_uniform"> {
   let summary = "A random number for each position, and its relatives";
   let description = [{

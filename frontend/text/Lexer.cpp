@@ -148,7 +148,7 @@ std::string Lexer::string() {
 
 bool Lexer::atNumber() const { return llvm::isDigit(peek(peek() == '.')); }
 
-Attribute Lexer::number(bool negative) {
+Attribute Lexer::number(bool negative, bool mayBeU64) {
   mlir::Builder b(path.getContext());
   Location start = loc();
   size_t size = 0;
@@ -181,7 +181,7 @@ Attribute Lexer::number(bool negative) {
   }
   uint64_t value = 0;
   if (digits.drop_front(isHex ? 2 : 0).getAsInteger(isHex ? 16 : 10, value) ||
-      (value > uint64_t(INT64_MAX) + negative && !isHex))
+      (value > uint64_t(INT64_MAX) + negative && !isHex && !mayBeU64))
     refuse(start, "this integer does not fit 64 bits");
   return b.getI64IntegerAttr(static_cast<int64_t>(negative ? -value : value));
 }

@@ -59,7 +59,7 @@ public:
 
   bool atNumber() const;
   /// An f64 or an i64 attribute. The sign, if any, has been consumed.
-  mlir::Attribute number(bool negative);
+  mlir::Attribute number(bool negative, bool mayBeU64 = false);
   /// With its sign, if it has one.
   int64_t integer();
 

@@ -110,6 +110,32 @@ Value Parser::parseDot(const char *start, bool inExpression) {
   return product;
 }
 
+/// Both `unpack %w, 4 along 0 signed` and `unpack(%w, 4 along 0 signed)`.
+Value Parser::parseUnpack(const char *start) {
+  bool isCall = lex.isAttached() && lex.tryText("(");
+  Value packed = parseValue();
+  lex.expect(",");
+  int64_t bits = lex.integer();
+  int64_t axis = lex.tryWord("along") ? lex.integer() : -1;
+  bool isSigned = lex.tryWord("signed");
+  if (isCall)
+    lex.expect(")");
+  return b.unpack(packed, bits,
+                  at(start).axisOf(axis, packed.getType(), "unpack"), isSigned);
+}
+
+/// `ptx "text" (operands) as meaning`.
+Value Parser::parsePtx(const char *start) {
+  std::string text = lex.string();
+  Values inputs;
+  lex.list("(", ")", [&] { inputs.push_back(parseValue()); });
+  if (!lex.tryWord("as"))
+    refuse(lex.loc(), "expected 'as' and an expression that means the same as "
+                      "this ptx, for the interpreter");
+  Value meaning = parseValue();
+  return at(start).ptx(text, inputs, meaning);
+}
+
 Axes Parser::parseAxes(Type shaped, StringRef verb) {
   Axes axes;
   auto parseOne = [&] {
@@ -419,8 +445,14 @@ std::optional<Values> Parser::parseTileOp(StringRef name, const char *start,
   if (name == "slice")
     return Values{parseSlice(start)};
   // Released op files may have symbols of these names.
-  if (isOrderOp(name) && !symbols.contains(name) && !names.contains(name))
-    return andOperators(parseOrderOp(name, start, inExpression));
+  if (!symbols.contains(name) && !names.contains(name)) {
+    if (isOrderOp(name))
+      return andOperators(parseOrderOp(name, start, inExpression));
+    if (name == "unpack")
+      return andOperators({parseUnpack(start)});
+    if (name == "ptx")
+      return Values{parsePtx(start)};
+  }
 
   if (name == "yield") {
     parseYield(start);

@@ -229,8 +229,9 @@ void Parser::parseStatement() {
     refuse(lex.locOf(results[0].first.begin()), "this has ", values.size(),
            " result(s), but names are given for ", total);
   ArrayRef<Value> left = values;
-  Attribute size =
-      total == 1 && values[0].getType().isInteger(64) ? namedSize : Attribute();
+  Attribute size = total == 1 && values[0].getType().isSignlessInteger(64)
+                       ? namedSize
+                       : Attribute();
   if (size && !hasFewTerms(size))
     size = {};
   namedSize = {};

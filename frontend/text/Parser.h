@@ -206,6 +206,8 @@ private:
   mlir::Value parseElementwise(llvm::StringRef name, const char *start);
   mlir::Value parseQuery(llvm::StringRef name, const char *start);
   mlir::Value parseIota(const char *start);
+  mlir::Value parseUnpack(const char *start);
+  mlir::Value parsePtx(const char *start);
   mlir::Value parseDot(const char *start, bool inExpression);
   Values parseShapeOp(llvm::StringRef name, const char *start);
   Values parseCombining(llvm::StringRef verb, const char *start,

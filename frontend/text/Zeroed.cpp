@@ -13,7 +13,8 @@ namespace tilewright::frontend::text {
 static constexpr StringLiteral kFillName = "tilewright_zero_fill",
                                kFillPath = "<zeroed>", kFillSource = R"(
 tile.op private @tilewright_zero_fill
-    <ZEROED_TYPE in [f32, f16, bf16, f64, i1, i8, i16, i32, i64]>()
+    <ZEROED_TYPE in [f32, f16, bf16, f64, i1, i8, i16, i32, i64,
+        u8, u16, u32, u64, f8E4M3FN, f8E5M2]>()
     -> (%zeroed: optional view<...ZEROED_COUNT x ZEROED_TYPE>)
     grid(cdiv(ZEROED_COUNT, 4096)) {
   store broadcast 0 : tile<4096 x ZEROED_TYPE>, %zeroed[program_id(0) * 4096]

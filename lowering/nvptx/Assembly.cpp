@@ -2,6 +2,8 @@
 
 #include "lowering/nvptx/Assembly.h"
 
+#include "lowering/Lowering.h"
+
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
@@ -68,6 +70,22 @@ Values Assembly::emit(const std::string &text, bool hasEffects) {
       llvm::seq(std::ssize(resultTypes)), [&](int64_t index) -> Value {
         return LLVM::ExtractValueOp::create(b, op.getRes(), index);
       });
+}
+
+Value Assembly::emitBlock(StringRef text, Value meaning) {
+  text = text.rtrim();
+  inputs.push_back(meaning);
+  // The result may be written before the last operand is read.
+  constraints.front().insert(1, "&");
+  auto op = LLVM::InlineAsmOp::create(
+      b, resultTypes.front(), inputs,
+      ("{ " + text +
+       (text.ends_with(";") || text.ends_with("}") ? " }" : "; }"))
+          .str(),
+      llvm::join(constraints, ","), /*has_side_effects=*/false,
+      /*is_align_stack=*/false, LLVM::TailCallKind::None, nullptr, nullptr);
+  op->setAttr(kHasMeaning, b.getUnitAttr());
+  return b.simplify(op);
 }
 
 void Assembly::emitIf(Value predicate, const std::string &text) {

@@ -28,6 +28,11 @@ public:
   /// An instruction that has only effects, if `predicate` holds.
   void emitIf(mlir::Value predicate, const std::string &text);
 
+  /// Several instructions that have one result and no effects. In the
+  /// per-thread IR, which may be simulated, `meaning` is one more operand: see
+  /// `kHasMeaning`.
+  mlir::Value emitBlock(llvm::StringRef text, mlir::Value meaning);
+
 private:
   std::string next(const std::string &constraint);
 

@@ -149,9 +149,10 @@ static const Mma &mmaOf(Type element) {
 }
 
 /// "k16.f32.bf16.bf16": the depth, and the types of the sums and the operands.
-static std::string depthAndTypes(const Mma &mma, StringRef order = "") {
-  return llvm::formatv("k{0}{1}.{2}.{3}.{3}", mma.depth, order, mma.ptxSum,
-                       mma.ptxOperand);
+static std::string depthAndTypes(FactorTypes types, StringRef order = "") {
+  const Mma &mma = mmaOf(types[0]);
+  return llvm::formatv("k{0}{1}.{2}.{3}.{4}", mma.depth, order, mma.ptxSum,
+                       mma.ptxOperand, mmaOf(types[1]).ptxOperand);
 }
 
 Values packForDot(ThreadBuilder &b, ValueRange elements) {
@@ -169,12 +170,12 @@ Values emitLoadMatrices(ThreadBuilder &b, Value line, size_t count,
   return regroup(b, code.emit(text, true), element);
 }
 
-Values emitWarpDot(ThreadBuilder &b, ValueRange left, ValueRange right,
-                   ValueRange acc) {
-  const Mma &mma = mmaOf(left[0].getType());
+Values emitWarpDot(ThreadBuilder &b, FactorTypes types, ValueRange left,
+                   ValueRange right, ValueRange acc) {
+  const Mma &mma = mmaOf(types[0]);
   Assembly code(b);
   std::string text = "mma.sync.aligned.m" + to_string(mma.rows) + "n8" +
-                     depthAndTypes(mma, ".row.col") + "." +
+                     depthAndTypes(types, ".row.col") + "." +
                      std::string(mma.ptxSum) + " " +
                      code.results(acc.getTypes());
   text += ", " + code.list(packForDot(b, left));
@@ -188,22 +189,24 @@ void emitWarpgroupFence(ThreadBuilder &b) {
   emitPlain(b, "wgmma.fence.sync.aligned");
 }
 
-Values emitWarpgroupDot(ThreadBuilder &b, Type element,
+Values emitWarpgroupDot(ThreadBuilder &b, FactorTypes types,
                         const WarpgroupOperand &left,
                         const WarpgroupOperand &right, ValueRange acc,
                         bool adds) {
   Assembly code(b);
   std::string text = "wgmma.mma_async.sync.aligned.m64n" +
-                     to_string(2 * acc.size()) + depthAndTypes(mmaOf(element)) +
-                     " " + code.results(acc.getTypes());
+                     to_string(2 * acc.size()) + depthAndTypes(types) + " " +
+                     code.results(acc.getTypes());
   if (adds)
     code.tie(acc);
   text += ", " + (left.descriptor ? code.operands(left.descriptor)
                                   : code.list(left.elements));
-  text += ", " + code.operands(right.descriptor) + (adds ? ", 1" : ", 0") +
-          ", 1, 1";
+  text += ", " + code.operands(right.descriptor) + (adds ? ", 1" : ", 0");
+  // Only floats have signs to apply, and only halves can be transposed.
+  if (!types[0].isInteger())
+    text += ", 1, 1";
   for (const WarpgroupOperand *operand : {&left, &right})
-    if (operand->descriptor && !element.isF32())
+    if (operand->descriptor && tile::isHalf(types[0]))
       text += operand->transposed ? ", 1" : ", 0";
   return code.emit(text, true);
 }

@@ -54,13 +54,15 @@ void emitPartialBarrier(ThreadBuilder &b, int threads);
 /// Takes registers from the block's pool, or gives them back.
 void emitSetRegisters(ThreadBuilder &b, int count, bool more);
 
-/// Loads two or four 8 x 8 matrices of 16-bit elements, of which each thread
-/// gets two. Lane i gives the address of line i.
+/// Loads two or four matrices of 8 lines of 16 bytes, of which each thread gets
+/// four bytes. Lane i gives the address of line i.
 Values emitLoadMatrices(ThreadBuilder &b, mlir::Value line, size_t count,
                         bool transposed, mlir::Type element);
+/// The element types of a dot's left and right operands.
+using FactorTypes = std::array<mlir::Type, 2>;
 Values packForDot(ThreadBuilder &b, mlir::ValueRange elements);
 /// One mma.sync, on elements in the order of its registers. f32 means tf32.
-Values emitWarpDot(ThreadBuilder &b, mlir::ValueRange left,
+Values emitWarpDot(ThreadBuilder &b, FactorTypes types, mlir::ValueRange left,
                    mlir::ValueRange right, mlir::ValueRange acc);
 
 struct WarpgroupOperand {
@@ -73,7 +75,7 @@ struct WarpgroupOperand {
 /// Must come between other writes of registers and the wgmma that read them.
 void emitWarpgroupFence(ThreadBuilder &b);
 /// Starts one wgmma. Unless it `adds`, `acc` gives only the count.
-Values emitWarpgroupDot(ThreadBuilder &b, mlir::Type element,
+Values emitWarpgroupDot(ThreadBuilder &b, FactorTypes types,
                         const WarpgroupOperand &left,
                         const WarpgroupOperand &right, mlir::ValueRange acc,
                         bool adds);

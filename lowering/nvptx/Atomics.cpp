@@ -38,8 +38,9 @@ static Value emitInstruction(ThreadBuilder &b, Space space, Destination to,
   std::string operation =
       kind == Kind::Exchange ? "exch" : tile::stringifyAtomicKind(kind).str();
   std::string suffix = (kind == Kind::Add ? (type.isInteger() ? ".u" : ".f")
-                        : kind == Kind::Min || kind == Kind::Max ? ".s"
-                                                                 : ".b") +
+                        : kind == Kind::Min || kind == Kind::Max
+                            ? (update.isUnsigned ? ".u" : ".s")
+                            : ".b") +
                        std::to_string(type.getIntOrFloatBitWidth());
   // Halves travel as integers, in pairs if they can.
   if (kind == Kind::Add && tile::byteSize(type) == 2) {
@@ -82,18 +83,23 @@ static Value emitRelaxedLoad(ThreadBuilder &b, Space space, Destination from,
                    true)[0];
 }
 
-static Value combine(ThreadBuilder &b, Kind kind, Value old, Value value) {
+static Value combine(ThreadBuilder &b, const Update &update, Value old,
+                     Value value) {
+  Kind kind = update.kind;
   Type type = value.getType();
   if (kind == Kind::Exchange)
     return value;
   if (isa<FloatType>(type) && tile::byteSize(type) == 2)
     return b.pure<arith::TruncFOp>(
-        type, combine(b, kind, b.pure<arith::ExtFOp>(b.getF32Type(), old),
+        type, combine(b, update, b.pure<arith::ExtFOp>(b.getF32Type(), old),
                       b.pure<arith::ExtFOp>(b.getF32Type(), value)));
   if (isa<FloatType>(type))
     return kind == Kind::Add   ? b.pure<arith::AddFOp>(old, value)
            : kind == Kind::Min ? b.pure<arith::MinimumFOp>(old, value)
                                : b.pure<arith::MaximumFOp>(old, value);
+  if (update.isUnsigned && (kind == Kind::Min || kind == Kind::Max))
+    return kind == Kind::Min ? b.pure<arith::MinUIOp>(old, value)
+                             : b.pure<arith::MaxUIOp>(old, value);
   return kind == Kind::Add   ? b.add(old, value)
          : kind == Kind::Min ? b.min(old, value)
          : kind == Kind::Max ? b.max(old, value)
@@ -113,8 +119,8 @@ static Value emitLoop(ThreadBuilder &b, Space space, Destination to,
 
   Value old =
       b.createBlock(&loop.getBefore(), {}, bits, b.getLoc())->getArgument(0);
-  Value next = asBits(
-      b, combine(b, update.kind, regroup(b, old, value.getType())[0], value));
+  Value next =
+      asBits(b, combine(b, update, regroup(b, old, value.getType())[0], value));
   Value changes = b.bitAnd(to.predicate, b.compare(Compare::ne, next, old));
   Value found = emitInstruction(b, space, {to.address, changes},
                                 {Kind::CompareAndSwap, next, true, old});

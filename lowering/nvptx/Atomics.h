@@ -15,6 +15,7 @@ struct Update {
   bool wanted = false;
   /// Only for a compare-and-swap.
   mlir::Value expected;
+  bool isUnsigned = false;
 };
 
 /// Gives the old value, or zero if the predicate is false; null if it is not

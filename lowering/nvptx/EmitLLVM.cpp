@@ -120,6 +120,15 @@ static LogicalResult convertToLLVMDialect(ModuleOp module) {
 
 std::unique_ptr<llvm::Module>
 translateToLLVM(ModuleOp threads, llvm::LLVMContext &context, bool lineInfo) {
+  bool hadMeanings = false;
+  threads.walk([&](LLVM::InlineAsmOp op) {
+    if (!op->removeAttr(kHasMeaning))
+      return;
+    op->eraseOperand(op->getNumOperands() - 1);
+    hadMeanings = true;
+  });
+  if (hadMeanings)
+    tile::eraseDeadOps(threads);
   if (failed(convertToLLVMDialect(threads)))
     return nullptr;
   if (lineInfo) {

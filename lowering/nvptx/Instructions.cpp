@@ -205,6 +205,15 @@ Value emitShuffle(ThreadBuilder &b, Value value, Value lane, bool relative) {
   return packing.unpack(words).front();
 }
 
+Value emitMaskedOr(ThreadBuilder &b, Value value, Value mask, Value rest) {
+  Assembly code(b);
+  std::string text = "lop3.b32 " + code.results(b.getI32Type());
+  for (Value operand : {value, mask, rest})
+    text += ", " + code.operands(operand);
+  // The truth table of a & b | c.
+  return code.emit(text + ", 234", false).front();
+}
+
 Value emitApproximation(ThreadBuilder &b, StringRef instruction,
                         ValueRange operands) {
   Assembly code(b);

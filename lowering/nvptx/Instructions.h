@@ -42,6 +42,10 @@ mlir::Value emitClusterAddress(ThreadBuilder &b, mlir::Value address,
 mlir::Value emitShuffle(ThreadBuilder &b, mlir::Value value, mlir::Value lane,
                         bool relative);
 
+/// `value & mask | rest` on i32, as one instruction. Left to LLVM, it may
+/// become three.
+mlir::Value emitMaskedOr(ThreadBuilder &b, mlir::Value value, mlir::Value mask,
+                         mlir::Value rest);
 /// An instruction from f32 operands to an f32, such as "ex2.approx.ftz.f32".
 mlir::Value emitApproximation(ThreadBuilder &b, llvm::StringRef instruction,
                               mlir::ValueRange operands);

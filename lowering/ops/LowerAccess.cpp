@@ -30,7 +30,9 @@ public:
       return update(atomic);
     if (!writes(op))
       loaded.resize(layout.numRegisters());
-    if (noted.shifted && width > 1) {
+    if (swapsParts(op)) {
+      storeSwapping();
+    } else if (noted.shifted && width > 1) {
       keep(vectors, loadShifted());
     } else if (!noted.guarded || width == 1) {
       keep(vectors, move(vectors, /*mayWrap=*/true));
@@ -94,6 +96,61 @@ private:
     return results;
   }
 
+  /// Elements that lie side by side, and where.
+  struct Piece {
+    Destination place;
+    Values elements;
+  };
+
+  void storeSwapping() {
+    auto pieces = llvm::map_to_vector(vectors, [&](const Vector &vector) {
+      return Piece{addressing.at(vector.front(), /*mayWrap=*/true),
+                   Values(pick(k.valuesOf(op.getData()), vector))};
+    });
+    k.awaitEarlierKernels();
+    storePieces(pieces, width);
+  }
+
+  /// Two neighbouring lanes each have one half of two vectors. They swap a
+  /// half, so that each stores one whole vector.
+  void storePieces(MutableArrayRef<Piece> pieces, int64_t count) {
+    const auto *lane =
+        llvm::find(layout.lanes,
+                   count << AxisBits(shapeOf(op.getData()), noted.axis).shift);
+    if (count == noted.width || pieces.size() == 1 ||
+        lane == layout.lanes.end()) {
+      for (Piece &piece : pieces)
+        emitStore(b, Space::Global, piece.place, piece.elements);
+      return;
+    }
+    Type element = registerType(elementOf(op.getData()));
+    int64_t bytes = count * tile::byteSize(element);
+    Value distance = b.i32(1 << (lane - layout.lanes.begin())),
+          isFirst = b.isZero(b.bitAnd(k.place, distance));
+    auto swapHalves = [&](ArrayRef<Value> both) {
+      Values words =
+          regroup(b, both, b.getIntegerType(8 * std::min<int64_t>(bytes, 4)));
+      for (size_t i = 0, half = words.size() / 2; i < half; ++i) {
+        Value &first = words[i], &second = words[half + i];
+        Value other = emitShuffle(b, b.select(isFirst, second, first), distance,
+                                  /*relative=*/true);
+        first = b.select(isFirst, first, other);
+        second = b.select(isFirst, other, second);
+      }
+      return regroup(b, words, element);
+    };
+    SmallVector<Piece> wide;
+    for (size_t i = 0; i < pieces.size(); i += 2) {
+      const Destination &x = pieces[i].place, &y = pieces[i + 1].place;
+      pieces[i].elements.append(pieces[i + 1].elements);
+      wide.push_back(
+          {{b.select(isFirst, x.address, b.sub(y.address, b.i64(bytes))),
+            b.select(isFirst, x.predicate, y.predicate)},
+           swapHalves(pieces[i].elements)});
+    }
+    storePieces(wide, 2 * count);
+  }
+
   /// The elements have two bytes, and are shifted in pairs first.
   Values loadShifted() {
     auto load = cast<LoadOp>(*op);
@@ -128,7 +185,8 @@ private:
                      b.bitOr(b.pure<arith::ShRUIOp>(words[i], b.i32(16)),
                              b.pure<arith::ShLIOp>(words[i + 1], b.i32(16))));
       words.truncate(width / 2);
-      results.append(regroup(b, words, elementOf(load.getType())));
+      results.append(
+          regroup(b, words, registerType(elementOf(load.getType()))));
     }
     return results;
   }
@@ -149,7 +207,7 @@ private:
     k.awaitEarlierKernels();
     // Scalar loads of one line are merged by the cache, but stores are not.
     // Halves leave the branch in pairs, or each would take a whole register.
-    Type element = elementOf(op.getData());
+    Type element = registerType(elementOf(op.getData()));
     bool paired = !writes(op) && tile::byteSize(element) == 2;
     auto pack = [&](const Values &elements) {
       return paired ? regroup(b, elements, b.getI32Type()) : elements;
@@ -196,7 +254,8 @@ private:
            !atomic->use_empty(),
            atomic.getExpected()
                ? k.valuesOf(atomic.getExpected())[vector.front()]
-               : Value()});
+               : Value(),
+           elementOf(op.getView()).isUnsignedInteger()});
     k.define(atomic, old);
   }
 

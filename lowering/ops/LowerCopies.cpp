@@ -1,5 +1,6 @@
 //===- LowerCopies.cpp - Copies between views and shared panels -----------===//
 
+#include "dialect/tile/Size.h"
 #include "lowering/nvptx/AsyncInstructions.h"
 #include "lowering/ops/Addressing.h"
 #include "lowering/ops/SharedTile.h"
@@ -18,14 +19,18 @@ namespace {
 /// A view as the copy engine sees it, from a tile's first element.
 class MappedView {
 public:
-  /// `axes` are those of a load or store. One copy moves `lines` of a panel.
+  /// `axes` are those of a load or store of this `shape`, which is contiguous
+  /// along the last. One copy moves `width` elements of so many `lines`.
   MappedView(KernelLowering &k, Value view, ValueRange indices,
-             ArrayRef<int32_t> axes, const Panels &panels, int64_t lines)
-      : b(k.b) {
+             ArrayRef<int32_t> axes, ArrayRef<int64_t> shape, int64_t width,
+             int64_t lines)
+      : b(k.b), lineExtents(llvm::reverse(shape.drop_back())) {
     rt::TensorMap map = {
         static_cast<int>(cast<BlockArgument>(view).getArgNumber()),
-        {axes[panels.contiguous], axes[1 - panels.contiguous]},
-        {static_cast<int>(panels.width), static_cast<int>(lines)}};
+        {axes.rbegin(), axes.rend()},
+        {static_cast<int>(width)}};
+    for (int64_t extent : lineExtents)
+      lines /= map.box.emplace_back(std::min(lines, extent));
     for (int axis : llvm::reverse(llvm::seq(static_cast<int>(indices.size()))))
       if (!llvm::is_contained(axes, axis))
         map.axes.push_back(axis);
@@ -46,7 +51,15 @@ public:
   Box at(Value along, Value line) const {
     Box box = origin;
     box.coordinates[0] = b.add(box.coordinates[0], along);
-    box.coordinates[1] = b.add(box.coordinates[1], line);
+    for (auto [number, extent] : llvm::enumerate(lineExtents)) {
+      Value &coordinate = box.coordinates[number + 1];
+      if (number + 1 == lineExtents.size()) {
+        coordinate = b.add(coordinate, line);
+        break;
+      }
+      coordinate = b.add(coordinate, b.bitAnd(line, b.i32(extent - 1)));
+      line = b.pure<arith::ShRUIOp>(line, b.i32(llvm::Log2_64(extent)));
+    }
     return box;
   }
 
@@ -61,6 +74,8 @@ private:
   }
 
   ThreadBuilder &b;
+  /// The tile's other axes, the innermost first.
+  SmallVector<int64_t> lineExtents;
   Box origin;
 };
 } // namespace
@@ -70,7 +85,16 @@ void lowerBulkLoad(KernelLowering &k, BulkLoadOp op) {
   Panels panels = Panels::of(op.getBuffer());
   int blocks = op.getMulticast() ? k.code.config.cluster : 1;
   int64_t share = panels.lines / blocks, each = std::min(share, kLongestBox);
-  MappedView view(k, op.getView(), op.getIndices(), op.getAxes(), panels, each);
+  SmallVector<int32_t> axes(op.getAxes());
+  SmallVector<int64_t, 4> shape = staticShape(shapeOf(op.getBuffer()));
+  if (op.getShapeAttr())
+    shape = llvm::to_vector<4>(op.getShapeAttr().asArrayRef());
+  if (panels.contiguous == 0) {
+    std::ranges::reverse(axes);
+    std::ranges::reverse(shape);
+  }
+  MappedView view(k, op.getView(), op.getIndices(), axes, shape, panels.width,
+                  each);
   Value counter = fullCounter(
       k,
       op.getBuffer().getDefiningOp<PartOp>().getRing().getDefiningOp<RingOp>());
@@ -135,7 +159,10 @@ void lowerBulkStore(KernelLowering &k, BulkStoreOp op) {
   ThreadBuilder &b = k.b;
   Value value = op.getValue();
   Panels panel = storedPanel(value).value_or(Panels(value.getType(), 1));
-  ShapeRef whole = shapeOf(value), part = shapeOf(panel.matrix);
+  ShapeRef whole = shapeOf(
+               Panels::holding(value.getType(), shapeOf(value).size() - 1)
+                   .matrix),
+           part = shapeOf(panel.matrix);
   auto within = [&](int64_t index) { return reindex(index, whole, part); };
   Layout layout = Layout::of(value), inPanel = layout.map(within),
          warps = layout;
@@ -147,8 +174,8 @@ void lowerBulkStore(KernelLowering &k, BulkStoreOp op) {
         column = k.threadPart(
             warps, [&](int64_t basis) { return columns.coordinate(basis); });
   Value sends = b.bitAnd(k.holdsFirstCopy(warps), k.mayWrite);
-  MappedView view(k, op.getView(), op.getIndices(), op.getAxes(), panel,
-                  panel.lines);
+  MappedView view(k, op.getView(), op.getIndices(), op.getAxes(),
+                  staticShape(shapeOf(value)), panel.width, panel.lines);
 
   int64_t buffers = op.getPanels().value_or(1);
   Value own = b.add(k.sharedAddress(op.getOffset().value_or(0)),

@@ -78,18 +78,19 @@ private:
   Values fetch(const Vector &numbers, unsigned depthAxis) {
     ThreadBuilder &b = k.b;
     Value buffer = tile.getDefiningOp<FetchOp>().getBuffer();
-    Type element = elementOf(tile);
-    if (packed == 1) {
+    Type element = registerType(elementOf(tile));
+    unsigned contiguous = Panels::of(buffer).contiguous;
+    // ldmatrix can transpose only halves.
+    if (packed == 1 || (packed == 4 && contiguous != depthAxis)) {
       SharedTile shared(k, buffer, layout);
       return llvm::map_to_vector<8>(numbers, [&](int64_t reg) {
         return emitLoad(b, Space::Shared,
                         {shared.addressOf(reg), b.boolean(true)}, 1,
-                        b.real(0, element))
+                        b.constant(b.getZeroAttr(element)))
             .front();
       });
     }
     // The low lane bits pick a line of a matrix, and the others the matrix.
-    unsigned contiguous = Panels::of(buffer).contiguous;
     int64_t line = int64_t(1) << AxisBits(shapeOf(tile), 1 - contiguous).shift;
     auto stepTo = [&](size_t other) {
       return other < numbers.size()
@@ -97,10 +98,11 @@ private:
                  : 0;
     };
     Layout lines = layout;
-    lines.lanes = {line, 2 * line, 4 * line, stepTo(2), stepTo(4)};
+    lines.lanes = {line, 2 * line, 4 * line, stepTo(packed),
+                   stepTo(2 * packed)};
     return emitLoadMatrices(
         b, SharedTile(k, buffer, lines).addressOf(numbers[0]),
-        numbers.size() / 2, contiguous != depthAxis, element);
+        numbers.size() / packed, contiguous != depthAxis, element);
   }
 
   KernelLowering &k;
@@ -177,8 +179,9 @@ void lowerDot(KernelLowering &k, DotOp op) {
         SmallVector<Value *> places;
         acc.appendAccumulator(places, row, column, 8);
         update(places, [&](ValueRange sums) {
-          return emitWarpDot(k.b, left.left(row, depth),
-                             right.right(depth, column), sums);
+          return emitWarpDot(k.b, {elementOf(op.getA()), elementOf(op.getB())},
+                             left.left(row, depth), right.right(depth, column),
+                             sums);
         });
       }
     }
@@ -194,7 +197,8 @@ void lowerStartDot(KernelLowering &k, StartDotOp op) {
     accs.emplace_back(k, acc);
   bool fromZero = llvm::all_of(accs, [](const Fragments &acc) {
     return llvm::all_of(acc.registers, [](Value value) {
-      return matchPattern(value, m_PosZeroFloat());
+      return matchPattern(value, m_PosZeroFloat()) ||
+             matchPattern(value, m_Zero());
     });
   });
   // All that wgmma reads from registers has to be there before the fence.
@@ -220,8 +224,9 @@ void lowerStartDot(KernelLowering &k, StartDotOp op) {
       for (Fragments &acc : accs)
         acc.appendAccumulator(places, row, column, width);
       update(places, [&](ValueRange sums) {
-        return emitWarpgroupDot(k.b, element, left, right.at(column, depth),
-                                sums, depth > 0 || !fromZero);
+        return emitWarpgroupDot(k.b, {element, elementOf(op.getBs().front())},
+                                left, right.at(column, depth), sums,
+                                depth > 0 || !fromZero);
       });
     }
   }

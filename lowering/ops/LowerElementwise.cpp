@@ -1,10 +1,9 @@
 //===- LowerElementwise.cpp - Elementwise ops -----------------------------===//
 
 #include "lowering/KernelLowering.h"
+#include "passes/analysis/DotLayouts.h"
 
 #include <numbers>
-
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
 using namespace tilewright::tile;
@@ -22,6 +21,11 @@ Compare signedComparison(Kind kind) {
   constexpr std::array how = {Compare::eq,  Compare::ne,  Compare::slt,
                               Compare::sle, Compare::sgt, Compare::sge};
   return how[comparisonIndex(kind)];
+}
+
+static bool shiftsWithin(const Bounded &count) {
+  return count.facts.within(0,
+                            count.value.getType().getIntOrFloatBitWidth() - 1);
 }
 
 Value emitInteger(KernelLowering &k, Kind kind, ArrayRef<Bounded> operands,
@@ -76,52 +80,47 @@ Value emitInteger(KernelLowering &k, Kind kind, ArrayRef<Bounded> operands,
                     b.pure<arith::ShLIOp>(x, b.bitAnd(y, widest)),
                     b.like(x, 0));
   case Kind::Shr:
-    return b.pure<arith::ShRSIOp>(x, b.pure<arith::MinUIOp>(y, widest));
+    return b.pure<arith::ShRSIOp>(
+        x, shiftsWithin(second) ? y : b.pure<arith::MinUIOp>(y, widest));
   default:
     return emitDivision(b, kind, first, second, divisorIsShared);
   }
 }
 
-static bool isHalf(Type type) { return type.isF16() || type.isBF16(); }
-
-/// A bf16 that is one of a pair becomes an f32 by a shift or a mask of the
-/// pair, where a conversion would first copy it out. Null for any other value.
-static Value widenInPair(ThreadBuilder &b, Value value) {
-  auto element = value.getDefiningOp<LLVM::ExtractElementOp>();
-  if (!element || !value.getType().isBF16())
+/// The ops in which an unsigned integer differs from a signed one. Null for the
+/// others.
+static Value emitUnsigned(ThreadBuilder &b, Kind kind, Bounded first,
+                          Bounded second, bool divisorIsShared) {
+  Value x = first.value, y = second.value;
+  if (isComparison(kind)) {
+    constexpr std::array how = {Compare::eq,  Compare::ne,  Compare::ult,
+                                Compare::ule, Compare::ugt, Compare::uge};
+    return b.compare(how[comparisonIndex(kind)], x, y);
+  }
+  Value widest = b.like(x, x.getType().getIntOrFloatBitWidth() - 1);
+  switch (kind) {
+  case Kind::Abs:
+    return x;
+  case Kind::Min:
+    return b.pure<arith::MinUIOp>(x, y);
+  case Kind::Max:
+    return b.pure<arith::MaxUIOp>(x, y);
+  case Kind::Shr:
+    if (shiftsWithin(second))
+      return b.pure<arith::ShRUIOp>(x, y);
+    return b.select(b.compare(Compare::ule, y, widest),
+                    b.pure<arith::ShRUIOp>(x, b.bitAnd(y, widest)),
+                    b.like(x, 0));
+  case Kind::Div:
+  case Kind::CeilDiv:
+  case Kind::Rem:
+    for (Facts *known : {&first.facts, &second.facts})
+      if (known->min < 0)
+        known->min = 0, known->max = INT64_MAX;
+    return emitDivision(b, kind, first, second, divisorIsShared);
+  default:
     return {};
-  Value pair = b.pure<LLVM::BitcastOp>(b.getI32Type(), element.getVector());
-  return b.pure<arith::BitcastOp>(
-      b.getF32Type(), ThreadBuilder::asInteger(element.getPosition()) == 0
-                          ? b.pure<arith::ShLIOp>(pair, b.i32(16))
-                          : b.bitAnd(pair, b.i32(-0x10000)));
-}
-
-static Value emitCast(ThreadBuilder &b, Value value, Type to,
-                      bool fitsInt32 = false) {
-  Type from = value.getType();
-  if (from == to)
-    return value;
-  if (Value widened = to.isF32() ? widenInPair(b, value) : Value())
-    return widened;
-  if (isHalf(from) && !to.isF32())
-    return emitCast(b, emitCast(b, value, b.getF32Type()), to);
-  if (to.isInteger(1))
-    return from.isInteger() ? b.bitNot(b.isZero(value))
-                            : b.pure<arith::CmpFOp>(arith::CmpFPredicate::UNE,
-                                                    value, b.real(0, from));
-  if (to.isInteger())
-    return from.isInteger() ? b.resize(value, to)
-                            : emitIntrinsic(b, "fptosi.sat", to, value);
-  if (!from.isInteger())
-    return from.getIntOrFloatBitWidth() < to.getIntOrFloatBitWidth()
-               ? b.pure<arith::ExtFOp>(to, value)
-               : b.pure<arith::TruncFOp>(to, value);
-  if (from.isInteger(1))
-    return b.select(value, b.real(1, to), b.real(0, to));
-  Value real = b.pure<arith::SIToFPOp>(isHalf(to) ? b.getF32Type() : to,
-                                       fitsInt32 ? b.narrow(value) : value);
-  return emitCast(b, real, to);
+  }
 }
 
 /// The ops that also take pairs of halves. Null for the others.
@@ -226,33 +225,83 @@ static Value emitElement(KernelLowering &k, ElementwiseOp op,
                          ArrayRef<Bounded> operands, const Facts &result) {
   ThreadBuilder &b = k.b;
   Kind kind = op.getKind();
-  Type from = operands.back().value.getType(), to = elementOf(op->getResult(0));
+  Type from = elementOf(op->getOperands().back()),
+       to = elementOf(op->getResult(0));
   Values x = llvm::map_to_vector<8>(
       operands, [](const Bounded &operand) { return operand.value; });
   if (kind == Kind::Select)
     return b.select(x[0], x[1], x[2]);
   if (kind == Kind::Cast)
-    return emitCast(b, x[0], to, operands[0].facts.fitsInt32());
+    return emitCast(k, x[0], from, to, operands[0].facts.fitsInt32());
+  if (kind == Kind::SaturatingCast)
+    return emitSaturatingCast(k, x[0], from, to);
   if (kind == Kind::Bitcast)
-    return from == to ? x[0] : b.pure<arith::BitcastOp>(to, x[0]);
-  if (from.isInteger())
-    return emitInteger(k, kind, operands, result,
-                       isShared(k.valuesOf(op->getOperands().back())));
-  if (isHalf(from))
-    for (Value &operand : x)
-      operand = emitCast(b, operand, b.getF32Type());
-  return emitCast(b, emitFloat(b, kind, op->getName().stripDialect(), x), to);
+    return regroup(b, x[0], registerType(to))[0];
+  if (from.isInteger()) {
+    bool sharesLast = isShared(k.valuesOf(op->getOperands().back()));
+    Value own = from.isUnsignedInteger()
+                    ? emitUnsigned(b, kind, operands.front(), operands.back(),
+                                   sharesLast)
+                    : Value();
+    return own ? own : emitInteger(k, kind, operands, result, sharesLast);
+  }
+  Type wide = from.isF64() ? from : b.getF32Type();
+  for (Value &operand : x)
+    operand = emitCast(k, operand, from, wide);
+  Value value = emitFloat(b, kind, op->getName().stripDialect(), x);
+  return emitCast(k, value, value.getType(), to);
 }
 
-static Values emitInPairs(ThreadBuilder &b, Kind kind, ArrayRef<Value> x,
-                          ArrayRef<Value> y) {
-  Values registers;
-  for (size_t i = 0; i < x.size(); i += 2)
-    registers.append(
-        emitElements(b, emitBasic(b, kind,
-                                  {emitVector(b, x.slice(i, 2)),
-                                   emitVector(b, y.slice(i, 2))})));
-  return registers;
+/// The bit of the index that moves one along the depth, if `tile` goes on to be
+/// a dot's operand; else 0.
+static int64_t depthStepOf(Value tile) {
+  for (Value next = tile; next.hasOneUse() && isa<TileType>(next.getType());) {
+    OpOperand &use = *next.use_begin();
+    Operation *user = use.getOwner();
+    if (isDot(user) && use.getOperandNumber() < 2)
+      return int64_t(1)
+             << AxisBits(shapeOf(next), 1 - use.getOperandNumber()).shift;
+    if (auto permute = dyn_cast<PermuteOp>(user)) {
+      int64_t step = depthStepOf(permute);
+      for (int64_t bit = 1; step && bit < elementCount(shapeOf(next)); bit *= 2)
+        if (permuteIndex(bit, shapeOf(next), permute.getOrder()) == step)
+          return bit;
+    }
+    if (!isa<ElementwiseOp, ReshapeOp>(user))
+      break;
+    next = user->getResult(0);
+  }
+  return 0;
+}
+
+bool defineInPairs(KernelLowering &k, Value result,
+                   function_ref<Values(int64_t, int64_t)> compute) {
+  Layout layout = k.layoutOf(result);
+  int64_t step = depthStepOf(result),
+          apart = llvm::is_contained(layout.registers, step)
+                      ? layout.locate(step).reg
+                      : 1;
+  Values registers(layout.numRegisters());
+  for (int64_t reg = 0; reg < layout.numRegisters(); ++reg) {
+    if (reg & apart)
+      continue;
+    Values pair = compute(reg, reg | apart);
+    if (pair.empty())
+      return false;
+    registers[reg] = pair[0];
+    registers[reg | apart] = pair[1];
+  }
+  k.define(result, registers);
+  return true;
+}
+
+static void combineInPairs(KernelLowering &k, Value result, Kind kind,
+                           const Values &x, const Values &y) {
+  defineInPairs(k, result, [&](int64_t i, int64_t j) {
+    Value left = emitVector(k.b, {x[i], x[j]});
+    return emitElements(
+        k.b, emitBasic(k.b, kind, {left, emitVector(k.b, {y[i], y[j]})}));
+  });
 }
 
 /// Adds, subtracts or multiplies halves two at a time. False for any other op.
@@ -261,11 +310,10 @@ static bool lowerPacked(KernelLowering &k, ElementwiseOp op) {
   if (!llvm::is_contained({Kind::Add, Kind::Sub, Kind::Mul}, op.getKind()) ||
       !isHalf(elementOf(result)))
     return false;
-  ArrayRef<Value> x = k.valuesOf(op->getOperand(0)),
-                  y = k.valuesOf(op->getOperand(1));
+  Values x = k.valuesOf(op->getOperand(0)), y = k.valuesOf(op->getOperand(1));
   if (x.size() == 1)
     return false;
-  k.define(result, emitInPairs(k.b, op.getKind(), x, y));
+  combineInPairs(k, result, op.getKind(), x, y);
   return true;
 }
 
@@ -274,10 +322,10 @@ static bool lowerPacked(KernelLowering &k, ElementwiseOp op) {
 /// An XOR with such a zero costs up to eight more registers.
 static void lowerAfter(KernelLowering &k, AfterOp op) {
   ThreadBuilder &b = k.b;
-  ArrayRef<Value> x = k.valuesOf(op.getA()), gates = k.valuesOf(op.getB());
+  Values x = k.valuesOf(op.getA()), gates = k.valuesOf(op.getB());
   Type half = elementOf(op.getType());
   auto oneAt = [&](size_t i) {
-    Value gate = emitCast(b, gates[i], b.getF32Type()),
+    Value gate = emitCast(k, gates[i], elementOf(op.getB()), b.getF32Type()),
           one = b.real(1, b.getF32Type());
     Value never =
         b.bitAnd(b.pure<arith::CmpFOp>(arith::CmpFPredicate::OGT, gate, one),
@@ -286,51 +334,9 @@ static void lowerAfter(KernelLowering &k, AfterOp op) {
     return b.select(never, b.real(0, half), b.real(1, half));
   };
   Values ones = llvm::map_to_vector<8>(llvm::seq(x.size()), oneAt);
-  k.define(op, x.size() == 1 ? Values{emitBasic(b, Kind::Mul, {x[0], ones[0]})}
-                             : emitInPairs(b, Kind::Mul, x, ones));
-}
-
-/// Two f32 values as halves in one word. LLVM would split a plain conversion.
-static Value roundPair(ThreadBuilder &b, Value low, Value high, Type half) {
-  StringRef name = half.isF16() ? "nvvm.ff2f16x2.rn" : "nvvm.ff2bf16x2.rn";
-  return b.pure<LLVM::BitcastOp>(
-      b.getI32Type(),
-      emitIntrinsic(b, name, VectorType::get(2, half), {high, low}));
-}
-
-/// The same with one select for both, if they select alike. Otherwise null.
-static Value roundSelectedPair(ThreadBuilder &b, Value low, Value high,
-                               Type half) {
-  auto x = low.getDefiningOp<arith::SelectOp>(),
-       y = high.getDefiningOp<arith::SelectOp>();
-  if (!x || !y || x == y || x.getCondition() != y.getCondition() ||
-      x.getFalseValue() != y.getFalseValue())
-    return {};
-  return b.select(x.getCondition(),
-                  roundPair(b, x.getTrueValue(), y.getTrueValue(), half),
-                  roundPair(b, x.getFalseValue(), y.getFalseValue(), half));
-}
-
-/// Rounds f32 tiles to halves two at a time where that saves a select, and
-/// always in a dot kernel: if accumulators are rounded singly, ptxas waits for
-/// each wgmma in turn.
-static bool lowerPackedCast(KernelLowering &k, ElementwiseOp op) {
-  Value source = op->getOperand(0), result = op->getResult(0);
-  ArrayRef<Value> x = k.valuesOf(source);
-  Type half = elementOf(result);
-  if (op.getKind() != Kind::Cast || !elementOf(source).isF32() ||
-      !isHalf(half) || llvm::all_equal(x))
-    return false;
-  Values registers;
-  for (size_t i = 0; i < x.size(); i += 2) {
-    Value pair = roundSelectedPair(k.b, x[i], x[i + 1], half);
-    if (!pair && !k.code.persistent)
-      return false;
-    registers.append(
-        regroup(k.b, pair ? pair : roundPair(k.b, x[i], x[i + 1], half), half));
-  }
-  k.define(result, registers);
-  return true;
+  if (x.size() == 1)
+    return k.define(op, {emitBasic(b, Kind::Mul, {x[0], ones[0]})});
+  combineInPairs(k, op, Kind::Mul, x, ones);
 }
 
 /// The bits of a register's number that cannot change the value in it.
@@ -350,7 +356,7 @@ static int64_t idleRegisterBits(const Layout &layout, ShapeRef shape,
 void lowerElementwise(KernelLowering &k, ElementwiseOp op) {
   if (auto after = dyn_cast<AfterOp>(op.getOperation()))
     return lowerAfter(k, after);
-  if (lowerPacked(k, op) || lowerPackedCast(k, op))
+  if (lowerPacked(k, op))
     return;
   Value result = op->getResult(0);
   Layout layout = k.layoutOf(result);

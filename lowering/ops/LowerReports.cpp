@@ -43,9 +43,10 @@ void lowerPrint(KernelLowering &k, PrintOp op) {
   for (char c : op.getLabel())
     format.append(c == '%' ? 2 : c != 0, c);
   format += (shape.empty() ? "" : list(shape.size())) + " = ";
-  format += element.isInteger() ? "%lld\n"
-            : element.isF64()   ? "%.17g\n"
-                                : "%.9g\n";
+  format += element.isUnsignedInteger() ? "%llu\n"
+            : element.isInteger()       ? "%lld\n"
+            : element.isF64()           ? "%.17g\n"
+                                        : "%.9g\n";
 
   Layout layout = k.layoutOf(op.getValue());
   k.awaitEarlierKernels();
@@ -61,10 +62,9 @@ void lowerPrint(KernelLowering &k, PrintOp op) {
           b.add(thread, b.i32(bits.coordinate(layout.element({reg}))))));
     }
     Value value = k.valuesOf(op.getValue())[reg];
-    fields.push_back(element.isInteger() ? b.widen(value)
-                     : element.isF64()
-                         ? value
-                         : b.pure<arith::ExtFOp>(b.getF64Type(), value));
+    fields.push_back(
+        emitCast(k, value, element,
+                 element.isInteger() ? Type(b.getI64Type()) : b.getF64Type()));
     Value prints = b.bitAnd(k.holdsFirstCopy(layout),
                             op.getMask() ? k.valuesOf(op.getMask())[reg]
                                          : b.boolean(true));

@@ -18,17 +18,23 @@ namespace tilewright::lowering {
 
 static Value identityOf(ThreadBuilder &b, AtomicOp op) {
   Type type = elementOf(op.getView());
-  unsigned bits = type.getIntOrFloatBitWidth();
+
   if (isa<FloatType>(type))
     return b.real(op.getKind() == AtomicKind::Min   ? INFINITY
                   : op.getKind() == AtomicKind::Max ? -INFINITY
                                                     : -0.0,
                   type);
-  return b.integer(op.getKind() == AtomicKind::Min   ? llvm::maxIntN(bits)
-                   : op.getKind() == AtomicKind::Max ? llvm::minIntN(bits)
-                   : op.getKind() == AtomicKind::And ? -1
-                                                     : 0,
-                   type);
+  if (op.getKind() == AtomicKind::Min || op.getKind() == AtomicKind::Max)
+    return b.integer(
+        limitOf(ScalarType(type), op.getKind() == AtomicKind::Min).integer,
+        type);
+  return b.integer(op.getKind() == AtomicKind::And ? -1 : 0, type);
+}
+
+static Update updateOf(AtomicOp op, const Value &value) {
+  return {.kind = op.getKind(),
+          .values = value,
+          .isUnsigned = elementOf(op.getView()).isUnsignedInteger()};
 }
 
 static Value entryAddress(KernelLowering &k, AtomicOp op, Value entry) {
@@ -84,7 +90,7 @@ void updateTable(KernelLowering &k, AtomicOp op) {
     emitAtomic(b, k.target, Space::Shared,
                {entryAddress(k, op, entry),
                 addressing.at(static_cast<int64_t>(reg), false).predicate},
-               {op.getKind(), value});
+               updateOf(op, value));
   }
 }
 
@@ -111,7 +117,7 @@ void closeTables(KernelLowering &k) {
     }
     emitAtomic(b, k.target, Space::Global,
                {emitAddress(k, op.getView(), indices), hasChanged},
-               {op.getKind(), value});
+               updateOf(op, value));
   });
 }
 

@@ -2,7 +2,9 @@
 
 #include "passes/analysis/Access.h"
 
+#include "dialect/gpu/Layout.h"
 #include "dialect/tile/Size.h"
+#include "passes/Passes.h"
 #include "passes/analysis/Notes.h"
 
 using namespace mlir;
@@ -221,6 +223,34 @@ std::optional<Vectorization> findVectorization(AccessOp op,
     return vector;
   }
   return std::nullopt;
+}
+
+bool swapsParts(AccessOp op) {
+  KernelOp kernel = ownerOf(op.getView());
+  Vectorization noted = notedVectorization(op).value_or(Vectorization());
+  Value tile = op.getData();
+  if (!kernel.getPipelined() || noted.guarded || noted.width == 1 ||
+      elementOf(tile).isInteger(1) || !isa<StoreOp, ScatterOp>(op))
+    return false;
+  Layout layout = Layout::of(tile);
+  int64_t step = int64_t(1) << AxisBits(shapeOf(tile), noted.axis).shift,
+          held = 1;
+  while (held < noted.width &&
+         llvm::is_contained(layout.registers, held * step))
+    held *= 2;
+  if (held == noted.width || held == layout.numRegisters() ||
+      !llvm::is_contained(layout.lanes, held * step))
+    return false;
+  if (isa<ScatterOp>(op))
+    return true;
+  // TMA does most other stores. What a thread has loaded it stores itself,
+  // which needs no barrier.
+  return held * byteSize(elementOf(tile)) < 4 &&
+         llvm::none_of(
+             collect<AccessOp>(kernel),
+             [&](AccessOp other) {
+               return !writes(other) && samePlace(op, other);
+             });
 }
 
 static constexpr StringLiteral kAxis = "vector_axis", kWidth = "vector_width",

@@ -66,6 +66,11 @@ void noteVectorization(AccessOp op, std::optional<Vectorization> vector);
 /// What `tile-vectorize` noted.
 std::optional<Vectorization> notedVectorization(AccessOp op);
 
+/// An accumulator has each vector in parts, across neighbouring lanes. Whether
+/// those swap parts, to write whole vectors for this store, which has its
+/// layout.
+bool swapsParts(AccessOp op);
+
 } // namespace tilewright::tile
 
 #endif

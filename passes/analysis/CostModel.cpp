@@ -24,8 +24,8 @@ Geometry chooseGeometry(KernelOp kernel, const Footprint &footprint) {
         static_cast<int64_t>(llvm::bit_floor<uint64_t>(footprint.registers));
     int64_t least = std::clamp<int64_t>(
         std::max(footprint.accumulator / 256, footprint.elements / 4096), 1, 4);
-    // They also share the work of splitting large f32 operands.
-    if (footprint.computedOperands > 16384)
+    // They also share the work of splitting or unpacking large operands.
+    if (footprint.computedOperands >= 16384)
       least = 8;
     return {kernel.getWarps().value_or(
                 std::clamp<int64_t>(held / 32 / 64, least, 8)),

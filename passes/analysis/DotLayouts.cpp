@@ -90,6 +90,29 @@ Panels Panels::of(Value buffer) {
           Layout::of(buffer).registers.front() == 1 ? 1U : 0U};
 }
 
+static Type matrixOf(int64_t rows, int64_t columns, Type element) {
+  return valueType(constantShape(element.getContext(), {rows, columns}),
+                   element);
+}
+
+Panels Panels::holding(Type tile, unsigned axis) {
+  ShapeRef shape = shapeOf(tile);
+  if (shape.size() == 2 && llvm::none_of(shape, isOne))
+    return {tile, axis};
+  // A reshape cannot make any axis contiguous but the last that is longer
+  // than 1.
+  while (axis + 1 < shape.size() &&
+         elementCount(shape.drop_front(axis + 1)) > 1)
+    ++axis;
+  int64_t length = staticShape(shape)[axis];
+  return {matrixOf(elementCount(shape) / length, length, elementOf(tile)), 1};
+}
+
+Panels Panels::transposed() const {
+  SmallVector<int64_t, 4> shape = staticShape(shapeOf(matrix));
+  return {matrixOf(shape[1], shape[0], elementOf(matrix)), 1 - contiguous};
+}
+
 Layout Panels::layout() const {
   AxisBits along(shapeOf(matrix), contiguous),
       across(shapeOf(matrix), 1 - contiguous);
@@ -101,7 +124,8 @@ Layout Panels::layout() const {
   // The bits of the byte address from 7 up flip those from 4 up.
   unsigned flipping = llvm::Log2_64(kLongestLineBytes / bytes);
   for (int64_t flipped : bitsBetween(kVectorBytes / bytes, width, step))
-    address[flipping++] ^= flipped;
+    if (flipping < address.size())
+      address[flipping++] ^= flipped;
   return memory;
 }
 
@@ -112,10 +136,10 @@ BufferType Panels::bufferType() const {
 }
 
 std::optional<Panels> storedPanel(Value tile) {
-  if (shapeOf(tile).size() != 2)
+  if (shapeOf(tile).size() < 2)
     return std::nullopt;
   Layout layout = Layout::of(tile);
-  int64_t columns = staticShape(shapeOf(tile))[1],
+  int64_t columns = staticShape(shapeOf(tile)).back(),
           bytes = byteSize(elementOf(tile)), width = 8;
   auto holds = [&](int64_t bit) {
     return llvm::is_contained(layout.registers, bit);
@@ -125,9 +149,7 @@ std::optional<Panels> storedPanel(Value tile) {
   if (layout.lanes != accumulatorLanes(columns) || columns < 8 || !holds(1) ||
       !holds(8 * columns) || width * bytes < Panels::kLeastLineBytes)
     return std::nullopt;
-  return Panels(
-      valueType(constantShape(tile.getContext(), {16, width}), elementOf(tile)),
-      1);
+  return Panels(matrixOf(16, width, elementOf(tile)), 1);
 }
 
 } // namespace tilewright::tile

@@ -37,6 +37,11 @@ struct Panels {
   Panels(mlir::Type matrix, unsigned contiguous);
   /// Of a buffer that has such a layout.
   static Panels of(mlir::Value buffer);
+  /// For a tile of any rank that is best contiguous along `axis`. Unless it is
+  /// a matrix, its other axes are merged into one of lines.
+  static Panels holding(mlir::Type tile, unsigned axis);
+  /// The same bytes, seen as the transposed matrix.
+  Panels transposed() const;
 
   static constexpr int64_t kAlignment = 1024;
   /// A swizzle repeats after this many lines.

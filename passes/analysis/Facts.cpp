@@ -16,10 +16,10 @@ using std::min;
 Facts Facts::unknown(Type type) {
   Facts facts;
   facts.axes.resize(shapeOf(type).size());
-  if (auto integer = dyn_cast<IntegerType>(elementOf(type))) {
-    unsigned bits = integer.getWidth();
-    facts.min = bits == 1 ? 0 : llvm::minIntN(bits);
-    facts.max = bits == 1 ? 1 : llvm::maxIntN(bits);
+  if (Type element = elementOf(type);
+      element.isInteger() && byteSize(element) < 8) {
+    facts.min = limitOf(ScalarType(element), /*largest=*/false).integer;
+    facts.max = limitOf(ScalarType(element), /*largest=*/true).integer;
   }
   return facts;
 }
@@ -219,6 +219,10 @@ Facts applyToFacts(Kind kind, ArrayRef<Facts> operands, Type operandType,
   Facts facts = Facts::unknown(type);
   bool integers =
       elementOf(operandType).isInteger() && elementOf(type).isInteger();
+  // The rules below are for signed numbers.
+  if (elementOf(operandType).isUnsignedInteger(64))
+    integers &=
+        llvm::all_of(operands, [](const Facts &each) { return each.min >= 0; });
   bool boolean = elementOf(type).isInteger(1);
   const Facts &a = operands.front(), &b = operands.back();
   if (integers) {

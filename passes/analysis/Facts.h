@@ -30,7 +30,8 @@ struct AxisFacts {
   bool operator==(const AxisFacts &) const = default;
 };
 
-/// Of a float, only the constancy is ever known.
+/// Of a float, only the constancy is ever known. Those of a u64 are of the i64
+/// that has its bits.
 struct Facts {
   int64_t min = std::numeric_limits<int64_t>::min();
   int64_t max = std::numeric_limits<int64_t>::max();

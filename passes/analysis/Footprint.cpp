@@ -63,8 +63,11 @@ Raggedness raggednessOf(Type tile, KernelOp kernel) {
 static bool isDotOperand(Value tile) {
   return llvm::all_of(tile.getUses(),
                       [](OpOperand &use) {
-                        return isa<DotOp>(use.getOwner()) &&
-                               use.getOperandNumber() < 2;
+                        Operation *user = use.getOwner();
+                        return isa<PermuteOp, ReshapeOp>(user)
+                                   ? isDotOperand(user->getResult(0))
+                                   : isa<DotOp>(user) &&
+                                         use.getOperandNumber() < 2;
                       }) &&
          !tile.use_empty();
 }

@@ -65,7 +65,7 @@ static Found combine(Kind kind, LinearIndex x, LinearIndex y) {
 
 static Found find(Value tile, int depth) {
   Operation *op = tile.getDefiningOp();
-  if (!op || !elementOf(tile).isInteger(64) || depth == 0)
+  if (!op || !elementOf(tile).isSignlessInteger(64) || depth == 0)
     return std::nullopt;
   auto made = [&](function_ref<int64_t(int64_t)> image, int64_t constant) {
     LinearIndex result = {{}, constant};

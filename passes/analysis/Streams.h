@@ -12,18 +12,28 @@ namespace tilewright::tile {
 
 inline constexpr int64_t kProducerWarps = 4;
 
-/// A load that feeds a dot, from a view that the kernel does not write, at a
-/// place that depends on no tile.
+/// A load or gather that the producer can do ahead of the dots: the kernel does
+/// not write its view, and its place depends on nothing that they compute.
 struct Stream {
-  LoadOp load;
+  enum class Way : uint8_t {
+    /// TMA does it.
+    Bulk,
+    /// The producer's threads copy a matrix, a few lines at a time.
+    Lines,
+    /// They work out the indices of each vector, and copy it with cp.async.
+    Gathered
+  };
+
+  AccessOp load;
   Panels panels;
-  /// The copy engine can do it.
-  bool bulk;
-  /// It can, and all programs along the grid's first axis load the same.
-  bool common;
-  /// The scalar ops, loops and conditions that decide what it loads.
+  Way way = Way::Gathered;
+  /// It is in bulk, and all programs along the grid's first axis load the same.
+  bool common = false;
+  /// The ops, loops and conditions that decide what it loads.
   llvm::SetVector<mlir::Operation *> inputs;
 
+  bool isBulk() const { return way == Way::Bulk; }
+  mlir::Value tile() const { return load->getResult(0); }
   int64_t bytes() const;
 };
 
@@ -31,12 +41,11 @@ struct Stream {
 int64_t roomForRings(KernelOp kernel);
 
 /// In the order written. With `explains`, it remarks on each load that feeds a
-/// dot.
+/// dot, or shares a loop with one.
 llvm::SmallVector<Stream>
 findStreams(KernelOp kernel, const FactAnalysis &facts, bool explains = false);
 
-/// For a load or store of two axes that the copy engine can do, the one that
-/// is contiguous.
+/// For a load or store that TMA can do, the tile's axis that is contiguous.
 std::optional<unsigned> bulkAxis(AccessOp op, const FactAnalysis &facts);
 
 } // namespace tilewright::tile

@@ -33,6 +33,11 @@ static void explain(AccessOp op, const Layout &layout) {
     width *= 2;
   if (width == noted.width)
     remark(op, "each thread has {0} of the elements", layout.numRegisters());
+  else if (swapsParts(op))
+    remark(op,
+           "each thread has {0} of the elements, and swaps some with its "
+           "neighbours to make whole vectors",
+           layout.numRegisters());
   else
     remark(op,
            "each thread has {0} of the elements, but only {1} side by side, so "
@@ -115,10 +120,10 @@ private:
         out = withPairsInRegisters(out);
       in = operandLayout(op, out);
     }
-    if (isa<AccessOp>(op) && kernel->hasAttr(kRemarks))
-      explain(cast<AccessOp>(op), in);
     require(op, operands, in);
     give(op->getResults(), out);
+    if (isa<AccessOp>(op) && kernel->hasAttr(kRemarks))
+      explain(cast<AccessOp>(op), in);
   }
 
   void visitDot(Operation *op) {

@@ -62,6 +62,13 @@ static bool staysInThread(AccessOp a, AccessOp b) {
   Layout layout = layoutOf(a);
   if (!samePlace(a, b) || layout != layoutOf(b))
     return false;
+  auto swappedWidth = [](AccessOp op) {
+    return swapsParts(op)
+               ? notedVectorization(op).value_or(Vectorization()).width
+               : 0;
+  };
+  if (swappedWidth(a) != swappedWidth(b))
+    return false;
   // Every copy of an element is read, but only the first is written.
   bool copies =
       layout.lanes.empty() ||

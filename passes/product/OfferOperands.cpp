@@ -152,9 +152,16 @@ private:
     return {scratch, permute(b, scratch, back)};
   }
 
-  /// Whole vectors of 16-bit elements.
-  Attribute roundedDepth(const Operand &operand) const {
-    return Count{operand.depth()}.cdiv(8).with(SizeKind::Mul, 8).size;
+  static bool mayBeBytes(const Operand &operand) {
+    return llvm::any_of(
+        possibleTypes(operand.dots.front(), elementOf(operand.view)),
+        [](Type type) { return byteSize(type) == 1; });
+  }
+
+  /// Whole vectors, of bytes or else of 16-bit elements.
+  static Attribute roundedDepth(const Operand &operand) {
+    int64_t vector = mayBeBytes(operand) ? 16 : 8;
+    return Count{operand.depth()}.cdiv(vector).with(SizeKind::Mul, vector).size;
   }
 
   static Value depthLast(HostBody &b, const Operand &operand) {
@@ -197,13 +204,19 @@ private:
                                  b.index(16));
       Value isSlow = b.apply<NotOp>(
           Value(MappableOp::create(b, b.getI1Type(), b.own(operand.view))));
-      // wgmma reads 32-bit operands in place only along the depth.
+      // wgmma reads all but 16-bit operands in place only along the depth.
       Value isTurned =
           b.apply<NeOp>(strideOf(b, operand, operand.depthAxis), b.index(1));
       Value gains = b.apply<AndOp>(is16, isSlow);
       if (operand.isTf32())
         gains = b.apply<OrOp>(
             gains, b.apply<AndOp>(is32, b.apply<OrOp>(isSlow, isTurned)));
+      if (mayBeBytes(operand))
+        gains = b.apply<OrOp>(
+            gains,
+            b.apply<AndOp>(
+                b.apply<EqOp>(bitsOf(all, elementOf(operand.view)), b.index(8)),
+                b.apply<OrOp>(isSlow, isTurned)));
       suits = suits ? b.apply<OrOp>(suits, gains) : gains;
     }
     for (const Operand &operand : group)

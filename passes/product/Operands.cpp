@@ -8,6 +8,7 @@
 #include "passes/product/Dots.h"
 #include "passes/product/Products.h"
 #include "passes/shape/Masks.h"
+#include "target/Mma.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -116,7 +117,7 @@ SmallVector<Operand> findOperands(KernelOp kernel) {
     // A tensor map has at most five axes, one of which picks the part.
     if (!unfit.contains(view) && !paramOf(view).getOptional() &&
         shapeOf(view).size() < 5 && onlyFeeds(view, operand.dots) &&
-        llvm::all_of(types, llvm::IsaPred<FloatType>) &&
+        llvm::all_of(types, [](Type type) { return findMma(toDType(type)); }) &&
         !llvm::all_of(types, llvm::IsaPred<Float64Type>))
       operands.push_back(operand);
   }

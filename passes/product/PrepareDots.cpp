@@ -120,7 +120,90 @@ static std::array<Value, 3> partsOf(TileBuilder &b, Value tile) {
   return splitIntoParts(b, tile);
 }
 
-static bool isExact(DotOp op) {
+/// Two tiles that share out `axis` of `tile`. A load becomes two, so that both
+/// can stay in shared memory.
+static std::array<Value, 2> halve(TileBuilder &b, Value tile, unsigned axis) {
+  std::array<int64_t, 2> shape = {extentOf(tile, 0), extentOf(tile, 1)};
+  shape[axis] /= 2;
+  Type element = elementOf(tile), half = tileOf(shape, element);
+  if (auto load = tile.getDefiningOp<LoadOp>(); load && !load.getMask()) {
+    TileBuilder at(load);
+    auto part = [&](int64_t offset) -> Value {
+      int32_t along = load.getAxes()[axis];
+      Value index = at.apply<AddOp>(load.getIndices()[along], at.index(offset));
+      auto copy = cast<LoadOp>(at.clone(*load));
+      copy.getIndicesMutable()[along].set(index);
+      copy.getResult().setType(half);
+      return copy;
+    };
+    return {part(0), part(shape[axis])};
+  }
+  SmallVector<int64_t> cut(shape.begin(), shape.end());
+  cut.insert(cut.begin() + axis, 2);
+  Value pairs = PermuteOp::create(
+      b, tileOf({shape[0], shape[1], 2}, element),
+      ReshapeOp::create(b, tileOf(cut, element), tile),
+      axis == 0 ? ArrayRef<int32_t>{1, 2, 0} : ArrayRef<int32_t>{0, 2, 1});
+  auto halves = SplitOp::create(b, half, half, pairs);
+  return {halves.getResult(0), halves.getResult(1)};
+}
+
+/// A sum of FP8 joins the accumulator at least this often along the depth, as
+/// in cuBLAS.
+static constexpr int64_t kMostFloat8Depth = 128;
+
+static void shortenFloat8(DotOp op) {
+  if (!isFloat8(elementOf(op.getA())) ||
+      extentOf(op.getA(), 1) <= kMostFloat8Depth)
+    return;
+  TileBuilder b(op);
+  std::array<Value, 2> left = halve(b, op.getA(), 1),
+                       right = halve(b, op.getB(), 0);
+  auto first = DotOp::create(b, op.getType(), left[0], right[0], op.getAcc());
+  op->setOperands({left[1], right[1], first});
+
+  shortenFloat8(first);
+  shortenFloat8(op);
+}
+
+/// Whether `tile` is a load, perhaps rearranged, which tensor cores can read in
+/// shared memory.
+static bool isLoaded(Value tile) {
+  while (isa_and_present<ReshapeOp, PermuteOp>(tile.getDefiningOp()))
+    tile = tile.getDefiningOp()->getOperand(0);
+  return isa_and_present<LoadOp, GatherOp>(tile.getDefiningOp());
+}
+
+/// wgmma takes only its left operand from registers. So if the right one is
+/// computed in a loop, as from packed weights, the product is made transposed.
+static void swapOperands(DotOp op) {
+  constexpr int64_t leastRows = 64;
+  if (!carriedSum(op) || !isLoaded(op.getA()) || isLoaded(op.getB()) ||
+      op.getB().getParentBlock() != op->getBlock() ||
+      byteSize(elementOf(op.getA())) > 2 || extentOf(op.getB(), 1) < leastRows)
+    return;
+  remark(op, "swaps its operands, so that the one that is computed stays in "
+             "registers");
+  replaceDot(op, {[](TileBuilder &b, Value acc) {
+                    return SumForm::Tiles{transpose(b, acc)};
+                  },
+                  [&](TileBuilder &b, SumForm::Tiles sums) {
+                    Value left = transpose(b, op.getB());
+                    return SumForm::Tiles{
+                        DotOp::create(b, sums[0].getType(), left,
+                                      transpose(b, op.getA()), sums[0])};
+                  },
+                  [](TileBuilder &b, SumForm::Tiles sums) {
+                    return transpose(b, sums[0]);
+                  }});
+}
+
+static bool isZero(Value tile) {
+  Attribute number = splatConstant(tile);
+  return number && matchPattern(number, m_PosZeroFloat());
+}
+
+static bool needsF32Accuracy(DotOp op) {
   return elementOf(op.getA()).isF32() && elementOf(op.getAcc()).isF32() &&
          !op.getTf32();
 }
@@ -134,6 +217,15 @@ static void prepare(DotOp op, bool hasRoom) {
     left = at.cast(left, sum);
     right = at.cast(right, sum);
   }
+  // f16 holds every 8-bit value. Tensor cores sum integers only in i32, which
+  // so long a sum could overflow.
+  constexpr int64_t mostIntegerDepth = 1 << 15;
+  if (elementOf(left).isInteger() != elementOf(right).isInteger() ||
+      (elementOf(left).isInteger() && sum.isF32() &&
+       extentOf(left, 1) > mostIntegerDepth)) {
+    left = at.cast(left, at.getF16Type());
+    right = at.cast(right, at.getF16Type());
+  }
   bool exact = elementOf(left).isF32() && !op.getTf32();
   if (Value x = halfOf(left), y = halfOf(right);
       exact && x && y && elementOf(x) == elementOf(y)) {
@@ -141,12 +233,16 @@ static void prepare(DotOp op, bool hasRoom) {
     right = y;
   }
   bool splits = exact && elementOf(left).isF32();
+  // They keep few bits of a sum of FP8.
+  Type own = elementOf(left).isInteger() ? at.getI32Type() : sum;
+  bool startsAnew = exact || own != sum ||
+                    (isFloat8(elementOf(left)) && !isZero(op.getAcc()));
   int64_t depth = kLeastDepthBytes / (splits ? 2 : byteSize(elementOf(left)));
   int64_t rows = extentOf(left, 0), columns = extentOf(right, 1);
   left = widen(at, widen(at, left, 0, kLeastExtent), 1, depth);
   right = widen(at, widen(at, right, 1, kLeastExtent), 0, depth);
   Type type = tileOf({extentOf(left, 0), extentOf(right, 1)}, sum);
-  if (!exact && type == op.getType()) {
+  if (!startsAnew && type == op.getType()) {
     op.getAMutable().assign(left);
     op.getBMutable().assign(right);
     return op.setTf32(elementOf(left).isF32());
@@ -165,17 +261,18 @@ static void prepare(DotOp op, bool hasRoom) {
   // zero, takes its largest term last, and is added outside them. The first
   // terms have the product's sign, so an overflow has it too.
   auto add = [&](TileBuilder &b, SumForm::Tiles sums) -> SumForm::Tiles {
-    Value result = exact ? b.broadcast(b.zero(sum), type) : sums[0];
+    Value result = startsAnew ? b.broadcast(b.zero(own), type) : sums[0];
     if (splits) {
       std::array<Value, 3> x = partsOf(b, left), y = partsOf(b, right);
       for (auto [i, j] :
            {std::pair(1, 0), {0, 1}, {1, 1}, {2, 0}, {0, 2}, {0, 0}})
         result = DotOp::create(b, type, x[i], y[j], result);
     } else {
-      result =
-          DotOp::create(b, type, left, right, result, elementOf(left).isF32());
+      result = DotOp::create(b, result.getType(), left, right, result,
+                             elementOf(left).isF32());
     }
-    return {exact ? b.apply<AddOp>(sums[0], b.cast(result, total)) : result};
+    return {startsAnew ? b.apply<AddOp>(sums[0], b.cast(result, total))
+                       : result};
   };
   if (total == sum && type == op.getType()) {
     op.replaceAllUsesWith(add(at, {op.getAcc()})[0]);
@@ -198,9 +295,12 @@ struct PrepareDotsPass
     : KernelPass<impl::PrepareDotsPassBase<PrepareDotsPass>, Progress::Padded> {
   LogicalResult run(KernelOp kernel) override {
     constexpr int64_t mostWideSums = 8192;
+    llvm::for_each(collect<DotOp>(kernel), shortenFloat8);
+    if (targetOf(kernel).has(kWgmma))
+      llvm::for_each(collect<DotOp>(kernel), swapOperands);
     DenseMap<Block *, int64_t> sums;
     SmallVector<DotOp> dots = collect<DotOp>(kernel);
-    for (DotOp op : llvm::make_filter_range(dots, isExact))
+    for (DotOp op : llvm::make_filter_range(dots, needsF32Accuracy))
       sums[op->getBlock()] += elementCount(shapeOf(op.getType()));
     SmallVector<bool> hasRoom = llvm::map_to_vector(
         dots, [&](DotOp op) { return sums[op->getBlock()] <= mostWideSums; });

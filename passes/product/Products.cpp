@@ -33,7 +33,7 @@ Attribute asSize(Value value, unsigned depth) {
         test && isTunable(test.getA()) && matchPattern(test.getB(), m_Zero()))
       return asSize(choice.getB());
   if (auto op = value.getDefiningOp<ElementwiseOp>();
-      op && value.getType().isInteger(64))
+      op && value.getType().isSignlessInteger(64))
     for (SizeKind kind : {SizeKind::Add, SizeKind::Sub, SizeKind::Mul,
                           SizeKind::Div, SizeKind::CeilDiv, SizeKind::Min})
       if (op.getKind() == elementwiseKind(kind) && depth > 0)

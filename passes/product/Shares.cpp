@@ -353,7 +353,8 @@ private:
         Type type = result.getType();
         rows = shapeOf(type).front();
         // Only the many shares of a narrow result would lose accuracy in f32.
-        Type wide = isNarrow ? b.getF64Type() : elementOf(type);
+        Type wide = isNarrow && elementOf(type).isF32() ? b.getF64Type()
+                                                        : elementOf(type);
         Value first = b.index(0), end = b.size(symbolSize(count)),
               step = b.index(batch);
         auto adding =

@@ -6,7 +6,8 @@ tile.func @corner<W>() -> (i64, i64) {
 }
 
 // A copy whose rows TMA can read.
-tile.op private @operand_rows<T in [f32, f16, bf16]>(%x: view<...B x R x K x T>)
+tile.op private @operand_rows<T in [f32, f16, bf16, f8E4M3FN, f8E5M2, i8, u8]>(
+    %x: view<...B x R x K x T>)
     -> (%rows: view<...B x R x W x T>) grid(cdiv(W, 64) * cdiv(R, 32), B) {
   %row, %k = @corner<W>()
   store load %x[program_id(1), %row, %k] : tile<32 x 64 x T>,

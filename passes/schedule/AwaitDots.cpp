@@ -46,6 +46,34 @@ static AwaitDotsOp await(TileBuilder &b, ValueRange tiles, ValueRange buffers) {
   return op;
 }
 
+/// The loop around `loop`, if that does nothing with its `results` but hand
+/// them back to it, and nothing else but compute scalars. They become that
+/// loop's.
+static scf::ForOp continuingLoop(scf::ForOp loop,
+                                 MutableArrayRef<Value> results) {
+  auto outer = dyn_cast<scf::ForOp>(loop->getParentOp());
+  if (!outer ||
+      !llvm::all_of(outer.getBody()->without_terminator(), [&](Operation &op) {
+        return &op == loop || (op.getNumRegions() == 0 && isPure(&op) &&
+                               llvm::all_of(op.getResultTypes(), isScalarType));
+      }))
+    return {};
+  SmallVector<Value> handedOn;
+  for (Value result : results) {
+    if (!result.hasOneUse() ||
+        *result.user_begin() != outer.getBody()->getTerminator())
+      return {};
+    unsigned index = result.use_begin()->getOperandNumber();
+    Value carried = outer.getRegionIterArgs()[index];
+    if (!carried.hasOneUse() ||
+        loop.getTiedLoopInit(cast<OpResult>(result))->get() != carried)
+      return {};
+    handedOn.push_back(outer.getResult(index));
+  }
+  llvm::copy(handedOn, results.begin());
+  return outer;
+}
+
 /// Lets the dots at the end of a loop's body run on into the next trip, if that
 /// only adds to them. They may read only buffers that nothing but a release can
 /// change, and the body's own rings need a second slot.
@@ -77,6 +105,8 @@ static bool runAcrossTrips(scf::ForOp loop, const Running &running) {
                       /*earlier=*/true);
   for (Value ring : rings)
     ReleaseOp::create(b, ring, /*previous=*/true);
+  while (scf::ForOp around = continuingLoop(loop, results))
+    remark(loop = around, "shares one pipeline with the loop inside it");
   b.setInsertionPointAfter(loop);
   await(b, results, outer);
   for (Value ring : rings)

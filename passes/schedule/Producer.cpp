@@ -4,7 +4,9 @@
 
 #include "dialect/tile/Build.h"
 #include "dialect/tile/Size.h"
+#include "dialect/tile/Verify.h"
 #include "passes/analysis/Access.h"
+#include "passes/schedule/Pointwise.h"
 
 using namespace mlir;
 
@@ -34,6 +36,31 @@ static Layout producerLayout(Value tile, unsigned contiguous, int64_t width) {
   return layout;
 }
 
+static bool makesTile(Operation *op) {
+  return op->getNumRegions() == 0 && isa<TileType>(op->getResult(0).getType());
+}
+
+/// Moves `op` above the wait for a slot, and out of loops, as far as its
+/// operands allow. It may be a read, since no read can fault.
+static void hoist(Operation *op, Operation *acquire) {
+  auto isReadyAt = [&](Operation *place) {
+    return llvm::all_of(op->getOperands(), [&](Value operand) {
+      Operation *maker = operand.getDefiningOp();
+      return maker
+                 ? isDefinedBefore(maker, place)
+                 : !place->isAncestor(operand.getParentBlock()->getParentOp());
+    });
+  };
+  for (Value operand : op->getOperands())
+    if (Operation *maker = operand.getDefiningOp();
+        maker && isa<ConstantOp, SizeOp>(maker))
+      hoist(maker, acquire);
+  if (!isDefinedBefore(op, acquire) && isReadyAt(acquire))
+    op->moveBefore(acquire);
+  while (isa<scf::ForOp>(op->getParentOp()) && isReadyAt(op->getParentOp()))
+    op->moveBefore(op->getParentOp());
+}
+
 namespace {
 class ProducerBuilder {
 public:
@@ -60,7 +87,7 @@ private:
       b.setLoc(op.getLoc());
       if (auto [ring, part] = parts.lookup(&op); ring)
         fill(*ring, *part);
-      else if (needed.contains(&op))
+      else if (needed.contains(&op) && !makesTile(&op))
         copy(&op);
     }
   }
@@ -94,21 +121,56 @@ private:
 
   void fill(const Ring &ring, const Part &part) {
     RingOp op = ring.op;
-    LoadOp load = part.stream->load;
+    const Stream &stream = *part.stream;
     if (&part == &ring.parts.front())
-      AcquireOp::create(b, op);
+      acquire = AcquireOp::create(b, op);
     Value buffer =
-        PartOp::create(b, part.stream->panels.bufferType(), op, part.offset);
-    if (part.stream->bulk)
-      BulkLoadOp::create(
-          b, load.getView(),
-          llvm::map_to_vector(load.getIndices(),
-                              [&](Value index) { return mapped(index); }),
-          load.getAxes(), buffer, part.multicast);
-    else
-      copyByThreads(load, part.stream->panels, buffer);
+        PartOp::create(b, stream.panels.bufferType(), op, part.offset);
+    switch (stream.way) {
+    case Stream::Way::Bulk:
+      copyInBulk(cast<LoadOp>(*stream.load), buffer, part.multicast);
+      break;
+    case Stream::Way::Lines:
+      copyByThreads(cast<LoadOp>(*stream.load), stream.panels, buffer);
+      break;
+    case Stream::Way::Gathered:
+      gather(stream, buffer);
+      break;
+    }
     if (&part == &ring.parts.back())
       ReleaseOp::create(b, op);
+  }
+
+  void copyInBulk(LoadOp load, Value buffer, bool multicast) {
+    SmallVector<int32_t> axes(load.getAxes());
+    DenseI64ArrayAttr box;
+    if (shapeOf(load.getType()) != shapeOf(buffer) ||
+        llvm::any_of(shapeOf(buffer), isOne)) {
+      SmallVector<int64_t, 4> shape = staticShape(shapeOf(load.getType()));
+      while (shape.back() == 1) {
+        shape.pop_back();
+        axes.pop_back();
+      }
+      box = b.getDenseI64ArrayAttr(shape);
+    }
+    BulkLoadOp::create(
+        b, load.getView(),
+        llvm::map_to_vector(load.getIndices(),
+                            [&](Value index) { return mapped(index); }),
+        axes, buffer, multicast, box);
+  }
+
+  void gather(const Stream &stream, Value buffer) {
+    GatherOp load =
+        gatherPointwise(b, stream.load, stream.panels.matrix, mapping);
+    SmallVector<Operation *> made;
+    for (Operation *op = buffer.getDefiningOp()->getNextNode(); op != load;
+         op = op->getNextNode())
+      made.push_back(op);
+    for (Operation *op : made)
+      hoist(op, acquire);
+    deposits.push_back(
+        {DepositOp::create(b, load.getResult(), buffer, b.index(0)), made});
   }
 
   /// A few lines at a time, since the producer has few registers.
@@ -131,19 +193,26 @@ private:
     load.getResult().setType(
         valueType(constantShape(b.getContext(), shape), elementOf(buffer)));
     deposits.push_back(
-        DepositOp::create(b, load.getResult(), buffer, loop.getInductionVar()));
+        {DepositOp::create(b, load.getResult(), buffer, loop.getInductionVar()),
+         {}});
   }
 
   void layOutDeposits(const FactAnalysis &facts) {
-    for (DepositOp deposit : deposits) {
-      auto load = deposit.getSource().getDefiningOp<LoadOp>();
+    for (auto [deposit, indices] : deposits) {
+      auto load = deposit.getSource().getDefiningOp<AccessOp>();
       unsigned contiguous = Panels::of(deposit.getBuffer()).contiguous;
       Vectorization vector =
           findVectorization(load, facts).value_or(Vectorization());
       int64_t width = vector.axis == contiguous ? vector.width : 1;
-      Value tile = load.getResult();
-      tile.setType(
-          withLayout(tile.getType(), producerLayout(tile, contiguous, width)));
+      Value tile = load.getData();
+      Layout layout = producerLayout(tile, contiguous, width);
+      tile.setType(withLayout(tile.getType(), layout));
+      for (Operation *op : llvm::make_filter_range(indices, makesTile)) {
+        Value each = op->getResult(0);
+        each.setType(withLayout(each.getType(), layout.map([&](int64_t basis) {
+          return projectIndex(basis, shapeOf(tile), shapeOf(each));
+        })));
+      }
       deposit.setAsync(!vector.guarded &&
                        width * byteSize(elementOf(tile)) >= 4);
     }
@@ -153,7 +222,10 @@ private:
   IRMapping mapping;
   DenseMap<Operation *, std::pair<const Ring *, const Part *>> parts;
   DenseSet<Operation *> needed;
-  SmallVector<DepositOp> deposits;
+  /// The last that was made.
+  AcquireOp acquire;
+  /// Each with the ops that make its indices.
+  SmallVector<std::pair<DepositOp, SmallVector<Operation *>>> deposits;
 };
 } // namespace
 

@@ -17,9 +17,10 @@ namespace tilewright::tile {
 /// 16 bytes of a row.
 static bool suitsCopyEngine(StoreOp op, KernelOp kernel,
                             const FactAnalysis &facts) {
-  if (bulkAxis(op, facts) != 1U || !storedPanel(op.getValue()))
+  if (bulkAxis(op, facts) != op.getAxes().size() - 1 ||
+      !storedPanel(op.getValue()))
     return false;
-  Attribute length = shapeOf(op.getView())[op.getAxes()[1]];
+  Attribute length = shapeOf(op.getView())[op.getAxes().back()];
   return factsOfSize(length, kernel).divisor *
                  byteSize(elementOf(op.getView())) >=
              kVectorBytes &&

@@ -51,8 +51,8 @@ static bool isTooLarge(ArrayRef<Stream> run) {
 static bool isReadAfter(Value tile, Operation *op) {
   return llvm::any_of(tile.getUsers(), [&](Operation *user) {
     Operation *peer = op->getBlock()->findAncestorOpInBlock(*user);
-    return op->isBeforeInBlock(peer) ||
-           (isa<PermuteOp>(user) && isReadAfter(user->getResult(0), op));
+    return op->isBeforeInBlock(peer) || (isa<PermuteOp, ReshapeOp>(user) &&
+                                         isReadAfter(user->getResult(0), op));
   });
 }
 
@@ -65,7 +65,7 @@ static SmallVector<ArrayRef<Stream>> findSlots(ArrayRef<Stream> streams) {
     bool cuts = isTooLarge(run);
     for (size_t count = 1; cuts && count < run.size(); ++count) {
       if (llvm::any_of(run.take_front(count), [&](const Stream &earlier) {
-            return isReadAfter(LoadOp(earlier.load), run[count].load);
+            return isReadAfter(earlier.tile(), run[count].load);
           }))
         continue;
       slots.push_back(run.take_front(count));
@@ -79,16 +79,14 @@ static SmallVector<ArrayRef<Stream>> findSlots(ArrayRef<Stream> streams) {
 /// Tells apart right operands that are used differently: by the left operand of
 /// their first dot, and by their number of uses.
 static std::pair<Value, unsigned> partnerOf(const Part &part) {
-  LoadOp load = part.stream->load;
+  Value tile = part.stream->tile();
   DotOp first;
-  for (Operation *user : load->getUsers())
+  for (Operation *user : tile.getUsers())
     if (auto dot = dyn_cast<DotOp>(user);
-        dot && dot.getB() == load.getResult() &&
-        dot->getBlock() == load->getBlock() &&
+        dot && dot.getB() == tile && dot->getBlock() == tile.getParentBlock() &&
         (!first || dot->isBeforeInBlock(first)))
       first = dot;
-  return {first ? first.getA() : load.getResult(),
-          load.getResult().getNumUses()};
+  return {first ? first.getA() : tile, tile.getNumUses()};
 }
 
 /// Right operands that share their left one lie side by side, so that
@@ -108,13 +106,13 @@ static RingOp makeRing(TileBuilder &b, KernelOp kernel,
                         stream.panels.lines / gang >= Panels::kLeastLines;
       multicast |= part->multicast;
       bytes += stream.bytes();
-      if (stream.bulk)
+      if (stream.isBulk())
         bulkBytes += elementCount(shapeOf(stream.panels.matrix)) *
                      byteSize(elementOf(stream.panels.matrix));
     }
   }
   // What is loaded once for each program needs at most a slot for the next.
-  LoadOp first = parts.front().stream->load;
+  AccessOp first = parts.front().stream->load;
   unsigned slots = kernel.getStages().value_or(1);
   if (hasLoopRing && !first->getParentOfType<scf::ForOp>())
     slots = std::min(slots, 2U);
@@ -123,15 +121,15 @@ static RingOp makeRing(TileBuilder &b, KernelOp kernel,
 }
 
 static Block *blockOf(const Ring &ring) {
-  return LoadOp(ring.parts.front().stream->load)->getBlock();
+  return ring.parts.front().stream->load->getBlock();
 }
 
 /// Loops that follow one another, and load alike, can take turns at one ring.
 /// So can the slots that one run was cut into.
 static void shareWithEarlier(Ring &ring, ArrayRef<Ring> earlier) {
   auto byThreads = [](const Ring &some) {
-    return llvm::any_of(some.parts,
-                        [](const Part &part) { return !part.stream->bulk; });
+    return llvm::any_of(
+        some.parts, [](const Part &part) { return !part.stream->isBulk(); });
   };
   auto isAround = [&](const Ring &other) {
     Region *x = blockOf(ring)->getParent(), *y = blockOf(other)->getParent();
@@ -151,10 +149,33 @@ static void shareWithEarlier(Ring &ring, ArrayRef<Ring> earlier) {
   }
 }
 
+/// Gives each use of `tile` that is the slot's matrix again, as it is or
+/// transposed, straight from the slot. A dot can then read it there.
+static void readInPlace(Value tile, Value matrix, const Panels &panels) {
+  for (Operation *user : llvm::make_early_inc_range(tile.getUsers())) {
+    if (isa<ReshapeOp>(user)) {
+      readInPlace(user->getResult(0), matrix, panels);
+      if (user->getResult(0).getType() == matrix.getType())
+        user->getResult(0).replaceAllUsesWith(matrix);
+    } else if (auto permute = dyn_cast<PermuteOp>(user);
+               permute && tile.getType() == matrix.getType() &&
+               permute.getOrder()[0] == 1 &&
+               llvm::all_of(user->getUsers(), llvm::IsaPred<DotOp>)) {
+      auto fetch = matrix.getDefiningOp<FetchOp>();
+      auto part = fetch.getBuffer().getDefiningOp<PartOp>();
+      TileBuilder b(part);
+      Value turned = PartOp::create(b, panels.transposed().bufferType(),
+                                    part.getRing(), part.getOffset());
+      b.setInsertionPoint(fetch);
+      permute.replaceAllUsesWith(
+          FetchOp::create(b, permute.getType(), turned, Value()).getResult());
+    }
+  }
+}
+
 static void consume(const Ring &ring) {
-  LoadOp first = ring.parts.front().stream->load;
   RingOp op = ring.op;
-  TileBuilder b(first);
+  TileBuilder b(ring.parts.front().stream->load);
   AcquireOp::create(b, op);
   auto buffers =
       llvm::map_to_vector(ring.parts, [&](const Part &part) -> Value {
@@ -162,11 +183,16 @@ static void consume(const Ring &ring) {
                               part.offset);
       });
   for (auto [part, buffer] : llvm::zip(ring.parts, buffers)) {
-    LoadOp load = part.stream->load;
-    TileBuilder at(load);
-    load.replaceAllUsesWith(
-        FetchOp::create(at, load.getType(), buffer, Value()).getResult());
-    load.erase();
+    const Stream &stream = *part.stream;
+    Value tile = stream.tile();
+    TileBuilder at(stream.load);
+    Value matrix = FetchOp::create(at, stream.panels.matrix, buffer, Value());
+    readInPlace(tile, matrix, stream.panels);
+    tile.replaceAllUsesWith(
+        tile.getType() == matrix.getType()
+            ? matrix
+            : ReshapeOp::create(at, tile.getType(), matrix));
+    stream.load->erase();
   }
 }
 
@@ -188,6 +214,10 @@ static void streamLoads(KernelOp kernel, ArrayRef<Stream> streams) {
   buildProducer(kernel, rings, start);
   llvm::for_each(rings, consume);
   eraseDeadOps(kernel);
+  SmallVector<Operation *> ops = collect(kernel);
+  for (Operation *op : llvm::reverse(ops))
+    if (isa<FetchOp, PartOp>(op) && op->use_empty())
+      op->erase();
 }
 
 namespace {

@@ -70,24 +70,37 @@ static void mergeWithEarlier(StartDotOp later) {
 
 /// Empty if `dot` can be a wgmma.
 static StringRef findObstacle(DotOp dot, KernelOp kernel) {
-  return !targetOf(kernel).has(kWgmma)                 ? "needs sm_90a"
-         : elementOf(dot.getA()).isF64()               ? "has no f64"
+  return !targetOf(kernel).has(kWgmma)   ? "needs sm_90a"
+         : elementOf(dot.getA()).isF64() ? "has no f64"
+         : elementOf(dot.getA()).isInteger() &&
+                 elementOf(dot.getA()) != elementOf(dot.getB())
+             ? "cannot mix i8 and u8"
          : kernel.getWarps() < kWarps                  ? "needs four warps"
          : staticShape(shapeOf(dot.getA()))[0] < kRows ? "needs 64 rows"
                                                        : "";
 }
 
+static void leaveToWarps(DotOp dot, KernelOp kernel, StringRef obstacle) {
+  TileBuilder b(dot);
+  if (isFloat8(elementOf(dot.getA())) && !targetOf(kernel).has(kFp8Mma)) {
+    remark(dot, "widens its operands to f16, since this architecture's "
+                "mma.sync takes no FP8");
+    for (OpOperand &operand : dot->getOpOperands().take_front(2))
+      operand.set(b.cast(operand.get(), b.getF16Type()));
+  }
+  remark(dot, "multiplies {0} by mma.sync; not by wgmma, since that {1}",
+         dtypeName(toDType(elementOf(dot.getA()))), obstacle);
+}
+
 static void start(DotOp dot, KernelOp kernel) {
   if (StringRef obstacle = findObstacle(dot, kernel); !obstacle.empty())
-    return remark(dot,
-                  "multiplies {0} by mma.sync; not by wgmma, since that {1}",
-                  elementOf(dot.getA()), obstacle);
+    return leaveToWarps(dot, kernel, obstacle);
   TileBuilder b(dot);
   auto started = StartDotOp::create(
       b, TypeRange(dot.getType()), inPlace(dot.getA(), 1),
       ValueRange(inPlace(dot.getB(), 0)), ValueRange(dot.getAcc()));
   remark(dot, "multiplies {0} by wgmma, with the left operand in {1}",
-         elementOf(dot.getA()),
+         dtypeName(toDType(elementOf(dot.getA()))),
          isa<TileType>(started.getA().getType()) ? "registers"
                                                  : "shared memory");
   dot.replaceAllUsesWith(started.getResult(0));

@@ -78,10 +78,17 @@ private:
         bits, b.apply<AndOp>(sign, like(bits, llvm::maxIntN(width))));
   }
 
+  /// Unsigned integers order as signed ones do with the top bit flipped.
+  Value turnUnsigned(Value bits) {
+    return element.isUnsignedInteger()
+               ? b.apply<XorOp>(bits, like(bits, llvm::minIntN(width)))
+               : bits;
+  }
+
   Value rankOf(Value value) {
     Type integer = b.getIntegerType(width);
     if (!isFloat)
-      return b.cast(value, integer);
+      return turnUnsigned(b.cast(value, integer));
     Value rank = turnNegatives(bitcast(value, integer));
     return b.apply<SelectOp>(b.apply<EqOp>(value, value), rank,
                              like(rank, llvm::maxIntN(width)));
@@ -89,7 +96,7 @@ private:
   Value valueOf(Value rank) {
     rank = b.cast(rank, b.getIntegerType(width));
     return isFloat ? bitcast(turnNegatives(rank), element)
-                   : b.cast(rank, element);
+                   : b.cast(turnUnsigned(rank), element);
   }
 
   /// Both in one integer, if one has room.

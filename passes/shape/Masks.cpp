@@ -59,11 +59,17 @@ static bool isZero(Value value) {
                       matchPattern(constant.getValue(), m_PosZeroFloat()));
 }
 
+bool readsZerosOutside(Operation *op) {
+  return TypeSwitch<Operation *, bool>(op)
+      .Case<LoadOp, GatherOp>([](auto read) { return isZero(read.getPad()); })
+      .Default(false);
+}
+
 bool isPaddedWithZeros(Value tile) {
   while (isa_and_present<PermuteOp, CastOp>(tile.getDefiningOp()))
     tile = tile.getDefiningOp()->getOperand(0);
   auto load = tile.getDefiningOp<LoadOp>();
-  return load && isZero(load.getPad());
+  return load && readsZerosOutside(load);
 }
 
 bool isPaddedWith(Value tile, Value value) {

@@ -21,6 +21,8 @@ void maskOut(mlir::Operation *op, mlir::Value valid);
 /// Whether the added elements of `tile` are sure to equal the scalar `value`,
 /// given that loads fill theirs with their pad value.
 bool isPaddedWith(mlir::Value tile, mlir::Value value);
+/// Whether it is a load or a gather whose pad is zero.
+bool readsZerosOutside(mlir::Operation *op);
 /// Whether it is a load with zeros past its view, perhaps transposed or cast.
 bool isPaddedWithZeros(mlir::Value tile);
 

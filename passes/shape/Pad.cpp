@@ -88,6 +88,10 @@ private:
     return llvm::all_of(tile.getUses(), [&](OpOperand &use) {
       if (isa<CastOp>(use.getOwner()))
         return onlyPadsProducts(use.getOwner()->getResult(0), axis);
+      if (auto permute = dyn_cast<PermuteOp>(use.getOwner()))
+        return onlyPadsProducts(permute,
+                                llvm::find(permute.getOrder(), int32_t(axis)) -
+                                    permute.getOrder().begin());
       auto dot = dyn_cast<DotOp>(use.getOwner());
       return dot && use.getOperandNumber() < 2 &&
              axis != depthAxis(dot, use.getOperandNumber());
@@ -158,8 +162,9 @@ private:
     if (!grows(extent))
       return;
     TileBuilder b(op);
-    Value zero = b.zero(elementOf(op.getA()));
-    for (OpOperand &operand : op->getOpOperands().take_front(2))
+    std::array zeros = {b.zero(elementOf(op.getA())),
+                        b.zero(elementOf(op.getB()))};
+    for (auto [operand, zero] : llvm::zip(op->getOpOperands(), zeros))
       if (Value tile = operand.get(); !isPaddedWith(tile, zero))
         operand.set(b.apply<SelectOp>(
             isBelow(b, tile.getType(),

@@ -213,12 +213,11 @@ void Roller::finishDot(DotOp op, scf::ForOp loop, unsigned first,
                        const Trip &trip) const {
   Operation *yield = loop.getBody()->getTerminator();
   TileBuilder b(op.getLoc(), yield);
-  Value zero = b.zero(elementOf(op.getA()));
   SmallVector<Value> operands;
   for (unsigned side : {0, 1})
-    operands.push_back(identityPastEnd(b, yield->getOperand(first + side),
-                                       op->getOperand(side), zero,
-                                       depthAxis(op, side), trip));
+    operands.push_back(identityPastEnd(
+        b, yield->getOperand(first + side), op->getOperand(side),
+        b.zero(elementOf(op->getOperand(side))), depthAxis(op, side), trip));
   yield->setOperands(first, 2,
                      DotOp::create(b, op.getType(), operands[0], operands[1],
                                    loop.getRegionIterArgs()[first],

@@ -77,7 +77,7 @@ private:
     SmallVector<Value> operands;
     if (!isa<ElementwiseOp>(op) || !allAt(op->getOperands(), operands))
       return {};
-    return b.elementwise(op->getName(), operands, elementOf(tile));
+    return b.elementwiseLike(op, operands);
   }
 
   bool allAt(ValueRange tiles, SmallVectorImpl<Value> &results) {

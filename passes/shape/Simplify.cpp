@@ -62,10 +62,11 @@ static LogicalResult forwardUnchanged(scf::ForOp op,
 }
 
 /// Tensor cores read an operand either way round, so its load need not be seen
-/// to feed a permute.
+/// to feed a permute. A load that is used both ways is left to
+/// `tile-stream-loads`.
 static LogicalResult loadTransposed(PermuteOp op, PatternRewriter &rewriter) {
   auto load = op.getSource().getDefiningOp<LoadOp>();
-  if (!load || load.getMask() || op->use_empty() ||
+  if (!load || !load->hasOneUse() || load.getMask() || op->use_empty() ||
       !llvm::all_of(op->getUsers(), llvm::IsaPred<DotOp>))
     return failure();
   rewriter.setInsertionPoint(load);

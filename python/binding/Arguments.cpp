@@ -2,6 +2,7 @@
 
 #include "Call.h"
 #include "Torch.h"
+#include "target/DType.h"
 
 #include <cstring>
 
@@ -90,9 +91,9 @@ static std::string convertLarge(const tw_param &param, nb::handle integer,
     return must("gives a size, so it must be from 0 to 2^48");
   if (param.type_symbol >= 0)
     return must("has no fixed type, so it must be a float or below 2^63");
-  if (param.dtype == TW_I64)
+  if (param.dtype == TW_I64 || param.dtype == TW_U64)
     arg = tw_arg_int(static_cast<int64_t>(bits));
-  else if (param.dtype >= TW_F16)
+  else if (isFloat(static_cast<DType>(param.dtype)))
     arg = tw_arg_float(static_cast<double>(bits));
   else
     return must(std::string("must fit ") + tw_dtype_name(param.dtype));
@@ -109,6 +110,9 @@ static std::string convertNumber(const tw_param &param, PyObject *object,
     arg = tw_arg_int(PyLong_AsLongLongAndOverflow(object, &overflow));
     if (overflow)
       return convertLarge(param, checked(PyNumber_Index(object)), arg);
+    if (param.dtype == TW_U64 && param.type_symbol < 0 && arg.as.integer < 0 &&
+        !PyErr_Occurred())
+      return "must fit u64, but is " + std::to_string(arg.as.integer);
   } else {
     arg = tw_arg_float(PyFloat_AsDouble(object));
   }

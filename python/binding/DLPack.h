@@ -25,6 +25,8 @@ inline constexpr uint8_t kFloat = 2;
 inline constexpr uint8_t kBFloat = 4;
 inline constexpr uint8_t kComplex = 5;
 inline constexpr uint8_t kBool = 6;
+inline constexpr uint8_t kFloat8E4M3FN = 10;
+inline constexpr uint8_t kFloat8E5M2 = 12;
 
 inline constexpr uint64_t kReadOnly = 1;
 inline constexpr uint64_t kCopied = 2;

@@ -7,28 +7,36 @@
 namespace tilewright::python {
 
 static std::optional<tw_dtype> convert(dlpack::DType type, bool asBits) {
-  if (type.lanes != 1)
-    return std::nullopt;
-  if (asBits || type.code == dlpack::kInt) {
-    for (tw_dtype dtype : {TW_I8, TW_I16, TW_I32, TW_I64})
-      if (type.bits == 8 * tw_dtype_size(dtype))
-        return dtype;
-  } else if (type.code == dlpack::kFloat) {
-    for (tw_dtype dtype : {TW_F32, TW_F16, TW_F64})
-      if (type.bits == 8 * tw_dtype_size(dtype))
-        return dtype;
-  } else if (type.code == dlpack::kBFloat && type.bits == 16) {
-    return TW_BF16;
-  } else if (type.code == dlpack::kBool && type.bits == 8) {
-    return TW_I1;
-  }
+  struct Row {
+    uint8_t code, bits;
+    tw_dtype dtype;
+  };
+  // The commonest first.
+  static constexpr Row kRows[] = {{dlpack::kFloat, 32, TW_F32},
+                                  {dlpack::kBFloat, 16, TW_BF16},
+                                  {dlpack::kFloat, 16, TW_F16},
+                                  {dlpack::kInt, 64, TW_I64},
+                                  {dlpack::kInt, 32, TW_I32},
+                                  {dlpack::kInt, 16, TW_I16},
+                                  {dlpack::kInt, 8, TW_I8},
+                                  {dlpack::kFloat, 64, TW_F64},
+                                  {dlpack::kBool, 8, TW_I1},
+                                  {dlpack::kFloat8E4M3FN, 8, TW_F8E4M3FN},
+                                  {dlpack::kFloat8E5M2, 8, TW_F8E5M2},
+                                  {dlpack::kUInt, 8, TW_U8},
+                                  {dlpack::kUInt, 16, TW_U16},
+                                  {dlpack::kUInt, 32, TW_U32},
+                                  {dlpack::kUInt, 64, TW_U64}};
+  for (const Row &row : kRows)
+    if (row.code == (asBits ? dlpack::kInt : type.code) &&
+        row.bits == type.bits && type.lanes == 1)
+      return row.dtype;
   return std::nullopt;
 }
 
 static std::string nameOf(dlpack::DType type) {
   std::string bits = std::to_string(type.bits);
-  if (type.code == dlpack::kUInt)
-    return "uint" + bits;
+
   if (type.code == dlpack::kComplex)
     return "complex" + bits;
   return "DLPack code " + std::to_string(type.code) + " of " + bits + " bits";
@@ -94,8 +102,8 @@ std::string Loan::describe(const dlpack::Tensor &source, const View *view) {
   std::optional<tw_dtype> dtype = convert(source.dtype, asBits);
   if (!dtype)
     return std::string(asBits ? "must have elements of 1, 2, 4 or 8 bytes"
-                              : "must have a bool, signed integer, f16, bf16, "
-                                "f32 or f64 dtype") +
+                              : "must have a bool, integer, f8E4M3FN, f8E5M2, "
+                                "f16, bf16, f32 or f64 dtype") +
            ", but has " + nameOf(source.dtype);
   if (source.rank > TW_MAX_RANK)
     return "must have at most " + std::to_string(TW_MAX_RANK) +

@@ -7,7 +7,8 @@
 namespace tilewright::rt {
 
 static_assert(TW_I1 == int(DType::I1) && TW_I64 == int(DType::I64) &&
-              TW_BF16 == int(DType::BF16) && TW_F64 == int(DType::F64));
+              TW_BF16 == int(DType::BF16) && TW_F64 == int(DType::F64) &&
+              TW_U64 == int(DType::U64) && TW_F8E5M2 == int(DType::F8E5M2));
 static_assert(TW_ROLE_OUT == int(Param::Role::Out));
 static_assert(TW_SYMBOL_TUNABLE == 1 + int(SizeSymbol::Kind::Tunable));
 

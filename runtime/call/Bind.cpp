@@ -173,8 +173,7 @@ private:
       frame.reject(index, "must be an integer, but is the float ", value.real);
     } else if (type == DType::I1) {
       value.integer = value.integer != 0;
-    } else if (int64_t high = value.integer >> (8 * byteSize(type) - 1);
-               high != 0 && high != -1) {
+    } else if (!holds(type, value.integer)) {
       frame.reject(index, "must fit ", type, ", but is ", value.integer);
     }
   }

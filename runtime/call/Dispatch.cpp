@@ -40,7 +40,9 @@ HostArg hostArg(const Frame &frame, size_t index) {
   }
   DType type = frame.typeOf(param.type);
   if (isFloat(type))
-    arg.real = roundTo(type, value.asReal());
+    arg.real = roundTo(
+        type, arg.data ? loadReal(frame.scalarParam(index).storedAs, arg.data)
+                       : value.asReal());
   else
     arg.integer = type == DType::I1 ? value.integer != 0
                                     : loadInteger(type, &value.integer);

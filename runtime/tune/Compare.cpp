@@ -10,18 +10,12 @@ namespace tilewright::rt {
 
 namespace {
 
-/// Relative to the values: two units in the last place of a 16-bit type.
+/// Relative to the values: two units in the last place of a 16-bit type, and
+/// one of FP8.
 double tolerance(DType type) {
-  switch (type) {
-  case DType::F16:
-    return 0x1p-9;
-  case DType::BF16:
-    return 0x1p-6;
-  case DType::F32:
-    return 1e-4;
-  default:
-    return 1e-10;
-  }
+  if (byteSize(type) >= 4)
+    return type == DType::F32 ? 1e-4 : 1e-10;
+  return std::ldexp(byteSize(type), -infoOf(type).fraction);
 }
 
 /// The median magnitude of some of the finite values that are not zero. A sum

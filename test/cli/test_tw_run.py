@@ -32,14 +32,22 @@ def test_runs_on_the_interpreter_and_says_so(tw):
     np.testing.assert_allclose(np.load(tw.folder / "y.npy"), expected, rtol=1e-5)
 
 
-@pytest.mark.parametrize("dtype", ["?", "i1", "i2", "i4", "i8", "f2", "f4", "f8"])
+@pytest.mark.parametrize(
+    "dtype", ["?", "f2", "f4", "f8", *(k + n for k in "iu" for n in "1248")]
+)
 @pytest.mark.parametrize("order", "<>")
 def test_every_dtype_and_byte_order(tw, dtype, order):
-    x = (X * 9).astype(order + dtype)
+    x = (X * 9 + 40 * ("u" in dtype)).astype(order + dtype)
     np.save(tw.folder / "x.npy", x)
     y = copied(tw)
     assert y.dtype == np.dtype(dtype)
     assert np.array_equal(y, x)
+
+
+def test_fp8_as_ml_dtypes_saves_it(tw):
+    x = (X * 9).astype(pytest.importorskip("ml_dtypes").float8_e4m3fn)
+    np.save(tw.folder / "x.npy", x)
+    assert np.array_equal(copied(tw, source="x.npy:f8E4M3FN"), x.astype(np.float32))
 
 
 def test_every_spelling_of_a_dtype(tw):
@@ -79,7 +87,8 @@ def test_conversions(tw, x, to):
 @pytest.mark.parametrize(
     ("x", "suffix", "message"),
     [
-        (np.uint8([1]), "", "no unsigned types; convert it, as in x.npy:i64"),
+        (np.zeros(1, "V1"), "", "name the type, as in x.npy:f8E4M3FN"),
+        (np.int8([-1]), ":u64", "-1 at element 0 does not fit u64"),
         (np.uint8([1, 200]), ":i8", "200 at element 1 does not fit i8"),
         (np.uint64([2**63]), ":i64", f"{2**63} at element 0 does not fit i64"),
         (np.float32([1.5]), ":i32", "1.5 at element 0 does not fit i32"),

@@ -109,7 +109,7 @@ def test_what_cannot_be_written_is_refused():
         ("missing a required argument: 'x'", lambda: axpy(a=1)),
         ("unexpected keyword argument 'b'", lambda: axpy(X, b=1)),
         ("too many positional", lambda: powers(X, True)),
-        ("'x' must have a bool.*uint8", lambda: axpy(np.ones(2, np.uint8))),
+        ("'x' must have a bool.*complex64", lambda: axpy(np.ones(2, np.complex64))),
         ("requires a gradient", lambda: axpy(torch.ones(2, requires_grad=True))),
         ("takes a function, but got a int", lambda: tw.op(3)),
     ],

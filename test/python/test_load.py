@@ -193,7 +193,7 @@ def test_inout_and_data_error():
         ("'a' must be a number.*list", (X, [1]), {}),
         ("'a' must be a number.*complex", (X, 1j), {}),
         ("'a' must fit in 64 bits", (X, 2**64), {}),
-        ("'x'.*uint8", (X.astype(np.uint8),), {}),
+        ("'x'.*complex64", (X.astype(np.complex64),), {}),
         ("'x' cannot share its memory", (X.astype(">f4"),), {}),
         ("'x'.*at most 32 axes", (np.ones((1,) * 33, np.float32),), {}),
         ("'y'.*40.*39", (X, 1, X[1:]), {}),

@@ -90,29 +90,32 @@ TEST(View, SlicesNameTheRightElements) {
   EXPECT_GT(sliced, 100);
 }
 
-template <typename Format>
-void checkEveryValue() {
-  for (unsigned bits = 0; bits + 1 < Format::kInfinity; ++bits) {
-    double value = Format::decode(bits);
-    double middle = (value + Format::decode(bits + 1)) / 2;
-    ASSERT_EQ(Format::encode(value), bits);
-    ASSERT_EQ(Format::encode(-value), bits | 0x8000);
-    ASSERT_EQ(Format::encode(middle), bits + bits % 2);
-    ASSERT_EQ(Format::encode(std::nextafter(middle, 0)), bits);
-    ASSERT_EQ(Format::encode(std::nextafter(middle, INFINITY)), bits + 1);
+void checkEveryValue(DType type) {
+  const DTypeInfo &format = infoOf(type);
+  for (unsigned bits = 0; bits < format.largestBits(); ++bits) {
+    double value = decodeNarrow(format, bits);
+    double middle = (value + decodeNarrow(format, bits + 1)) / 2;
+    ASSERT_EQ(encodeNarrow(format, value), bits);
+    ASSERT_EQ(encodeNarrow(format, -value), bits | 1U << (format.bits - 1));
+    ASSERT_EQ(encodeNarrow(format, middle), bits + bits % 2);
+    ASSERT_EQ(encodeNarrow(format, std::nextafter(middle, 0)), bits);
+    ASSERT_EQ(encodeNarrow(format, std::nextafter(middle, INFINITY)), bits + 1);
   }
-  EXPECT_EQ(Format::decode(Format::encode(-INFINITY)), -INFINITY);
-  EXPECT_TRUE(std::isnan(Format::decode(Format::encode(NAN))));
+  if (format.hasInfinity)
+    EXPECT_EQ(decodeNarrow(format, encodeNarrow(format, -INFINITY)), -INFINITY);
+  EXPECT_TRUE(std::isnan(decodeNarrow(format, encodeNarrow(format, NAN))));
 }
 
 TEST(Convert, RoundsOnceToNearestEven) {
-  checkEveryValue<Half>();
-  checkEveryValue<BFloat>();
-  EXPECT_EQ(Half::encode(1), 0x3c00);
-  EXPECT_EQ(Half::decode(1), 0x1p-24);
+  for (DType type : {DType::F16, DType::BF16, DType::F8E4M3FN, DType::F8E5M2})
+    checkEveryValue(type);
+  EXPECT_EQ(roundTo(DType::F8E4M3FN, 464), 448);
+  EXPECT_TRUE(std::isnan(roundTo(DType::F8E4M3FN, 465)));
+  EXPECT_EQ(encodeReal(DType::F16, 1), 0x3c00);
+  EXPECT_EQ(decodeNarrow(infoOf(DType::F16), 1), 0x1p-24);
   EXPECT_EQ(roundTo(DType::F16, 65519), 65504);
   EXPECT_EQ(roundTo(DType::F16, 65520), INFINITY);
-  EXPECT_EQ(BFloat::encode(-2), 0xc000);
+  EXPECT_EQ(encodeReal(DType::BF16, -2), 0xc000);
 }
 
 TEST(Expr, DividesTowardsMinusInfinityAndNoticesOverflow) {

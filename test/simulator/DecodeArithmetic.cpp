@@ -172,9 +172,14 @@ static Function findFunction(Operation *op, StringRef name) {
       int64_t value = llvm::SignExtend64(x[0], width);
       return Word{rt::encodeReal(to, single ? float(value) : double(value))};
     };
-  if (name == "fptosi.sat")
-    return [from, width = widthOf(toType)](const uint64_t *x) {
-      APSInt result(width, /*isUnsigned=*/false);
+  if (name == "uitofp" && (single || toType.isF64()))
+    return [=](const uint64_t *x) {
+      return Word{rt::encodeReal(to, single ? float(x[0]) : double(x[0]))};
+    };
+  if (name == "fptosi.sat" || name == "fptoui.sat")
+    return [from, width = widthOf(toType),
+            isUnsigned = name == "fptoui.sat"](const uint64_t *x) {
+      APSInt result(width, isUnsigned);
       bool exact = false;
       APFloat(asReal(from, x[0]))
           .convertToInteger(result, APFloat::rmTowardZero, &exact);
@@ -214,6 +219,28 @@ bool Decoder::decodeArithmetic(Operation *op) {
     Slots singles = slotsOf(op->getOperands()), pair = define(op->getResults());
     for (int i : {0, 1})
       emitFunction({singles[1 - i]}, pair[i], findFunction(op, "truncf"));
+    return true;
+  }
+  DType float8 = name.contains("e5m2x2") ? DType::F8E5M2 : DType::F8E4M3FN;
+  if (name == "nvvm.ff.to.e4m3x2.rn" || name == "nvvm.ff.to.e5m2x2.rn") {
+    emitElementwise(op, [=](const uint64_t *x) {
+      double most = asReal(float8, infoOf(float8).largestBits());
+      auto round = [&](uint64_t bits) {
+        double value = asReal(DType::F32, bits);
+        return std::isnan(value)
+                   ? 0x7f
+                   : rt::encodeReal(float8, std::clamp(value, -most, most));
+      };
+      return Word{round(x[0]) << 8 | round(x[1])};
+    });
+    return true;
+  }
+  if (name == "nvvm.e4m3x2.to.f16x2.rn" || name == "nvvm.e5m2x2.to.f16x2.rn") {
+    Slots word = slotsOf(op->getOperands()), pair = define(op->getResults());
+    for (int i : {0, 1})
+      emitFunction(word, pair[i], [=](const uint64_t *x) {
+        return Word{rt::encodeReal(DType::F16, asReal(float8, x[0] >> 8 * i))};
+      });
     return true;
   }
   Function function = findFunction(op, name);

@@ -1,5 +1,6 @@
 //===- DecodeAssembly.cpp - Single instructions of inline PTX -------------===//
 
+#include "lowering/Lowering.h"
 #include "test/simulator/Assembly.h"
 
 #include <cfloat>
@@ -200,6 +201,16 @@ static Instruction::Action asMemory(const Assembly &code) {
 
 /// The approximations are simulated as exact, but for flushing subnormals.
 static Decoder::Function asFunction(const Assembly &code) {
+  if (code.opcode == "lop3.b32" && code.immediates.size() == 1)
+    return [table = code.immediates[0]](const uint64_t *x) {
+      uint64_t result = 0;
+      for (int bit = 0; bit < 32; ++bit)
+        result |= (table >> ((x[0] >> bit & 1) * 4 + (x[1] >> bit & 1) * 2 +
+                             (x[2] >> bit & 1)) &
+                   1)
+                  << bit;
+      return Word{result};
+    };
   if (code.opcode == "mapa.shared::cluster.u32")
     return [](const uint64_t *x) {
       return Word{SharedMemory::mapToBlock(x[0], x[1])};
@@ -224,6 +235,8 @@ static Decoder::Function asFunction(const Assembly &code) {
 }
 
 void Decoder::decodeAssembly(Operation *op) {
+  if (op->hasAttr(lowering::kHasMeaning))
+    return alias(op->getResults(), Slots(slotsOf(op->getOperands().back())));
   Assembly code(op);
   Slots inputs = slotsOf(op->getOperands()), results = define(op->getResults());
   Slots operands = llvm::map_to_vector<4>(

@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "target/Mma.h"
 #include "test/simulator/Assembly.h"
 #include "test/simulator/TensorMap.h"
 
@@ -46,7 +47,7 @@ static Action loadMatrices(bool transposed) {
 
 namespace {
 /// An operand as lines along K: rows on the left, and columns on the right.
-using Lines = std::vector<std::array<double, 16>>;
+using Lines = std::vector<std::array<double, 32>>;
 
 /// The type and shape in an opcode. K always spans 32 bytes.
 struct Product {
@@ -65,17 +66,31 @@ struct Product {
                 ArrayRef<Slot> results, ArrayRef<int> warp,
                 function_ref<uint64_t(size_t, int thread)> start) const;
 
+  /// The same, but it reads the right operand.
+  Product right() const { return {rightType, rightType, rows, columns}; }
+
   /// F32 stands for tf32.
-  DType type;
+  DType type, rightType;
   size_t rows = 0, columns = 0;
 };
 } // namespace
 
 std::optional<Product> Product::parse(const Assembly &code) {
-  Product product{code.has("f16")    ? DType::F16
-                  : code.has("bf16") ? DType::BF16
-                  : code.has("tf32") ? DType::F32
-                                     : DType::F64};
+  // The type of the sums comes first, and those of the operands next.
+  SmallVector<DType> types;
+  StringRef sum;
+  for (StringRef part : code.parts) {
+    const Mma *mma =
+        std::ranges::find(kMmas, std::string_view(part), &Mma::ptxOperand);
+    if (sum.empty() && llvm::is_contained({"f32", "f64", "s32"}, part))
+      sum = part;
+    else if (mma != std::end(kMmas) && mma->ptxSum == std::string_view(sum))
+      types.push_back(mma->operand);
+  }
+  if (types.size() < 2 ||
+      (types[0] != types[1] && bitWidth(types[0]) + bitWidth(types[1]) != 16))
+    return std::nullopt;
+  Product product{types[0], types[1]};
   for (StringRef shape : code.parts)
     if (int depth = 0;
         shape.consume_front("m") && !shape.consumeInteger(10, product.rows) &&
@@ -168,6 +183,10 @@ void Product::multiply(Machine &machine, const Lines &left, const Lines &right,
         for (int k = 0; k < count; ++k)
           sum = std::fma(row[k], column[k], sum);
         bits = std::bit_cast<uint64_t>(sum);
+      } else if (!isFloat(type)) {
+        for (int k = 0; k < count; ++k)
+          bits = static_cast<uint32_t>(
+              bits + static_cast<int64_t>(row[k] * column[k]));
       } else {
         double sum = std::bit_cast<float>(static_cast<uint32_t>(bits));
         for (int k = 0; k < count; ++k)
@@ -191,8 +210,8 @@ static Action warpDot(Product product) {
           machine,
           product.fromRegisters(machine, operands.take_front(onLeft), warp,
                                 product.rows),
-          product.fromRegisters(machine, operands.slice(onLeft, onRight), warp,
-                                product.columns),
+          product.right().fromRegisters(
+              machine, operands.slice(onLeft, onRight), warp, product.columns),
           self.results, warp, [&](size_t index, int thread) {
             return machine.defined(acc[index], thread, "an accumulator");
           });
@@ -226,14 +245,14 @@ void WarpgroupDot::runWarp(Machine &machine, const Instruction &self,
   ArrayRef<Slot> acc = operands.take_back(adds ? self.results.size() : 0);
   Moment later = machine.ordering.now(
       Actor::Dot, machine.ordering.agentOf(Actor::Dot, warp[0]));
-  auto fromShared = [&](Slot slot, bool transposed, size_t first,
+  auto fromShared = [&](Product side, Slot slot, bool transposed, size_t first,
                         size_t count) {
     uint64_t descriptor = machine.defined(slot, group[0], "a descriptor");
     for (int thread : warp)
       if (machine.defined(slot, thread, "a descriptor") != descriptor)
         fault("the threads of a warpgroup have different descriptors");
-    return product.fromShared(machine, descriptor, transposed, first, count,
-                              warp[0], later);
+    return side.fromShared(machine, descriptor, transposed, first, count,
+                           warp[0], later);
   };
   bool continues = adds && machine[acc[0]][warp[0]].group;
   if (!machine.warps[warp[0] / kWarpSize].fenced &&
@@ -243,9 +262,10 @@ void WarpgroupDot::runWarp(Machine &machine, const Instruction &self,
   Lines left =
       leftInRegisters
           ? product.fromRegisters(machine, operands.take_front(4), warp, kRows)
-          : fromShared(operands[0], leftTransposed, index * kRows, kRows);
-  Lines right = fromShared(operands[leftInRegisters ? 4 : 1], rightTransposed,
-                           0, product.columns);
+          : fromShared(product, operands[0], leftTransposed, index * kRows,
+                       kRows);
+  Lines right = fromShared(product.right(), operands[leftInRegisters ? 4 : 1],
+                           rightTransposed, 0, product.columns);
   product.multiply(machine, left, right, self.results, warp,
                    [&](size_t i, int thread) -> uint64_t {
                      if (!adds)
@@ -289,15 +309,18 @@ static Action awaitDots(uint32_t pending) {
   });
 }
 
-/// The numbers say whether to add, each factor's sign, and then whether each
-/// 16-bit operand in shared memory is transposed.
+/// The numbers say whether to add, each float factor's sign, and then whether
+/// each 16-bit operand in shared memory is transposed.
 static Action asWarpgroupDot(const Assembly &code, Product product) {
   ArrayRef<int64_t> numbers = code.immediates;
   bool inRegisters = code.numNamed == 5;
-  size_t flags = product.type == DType::F32 ? 0 : inRegisters ? 1 : 2;
+  size_t flags = bitWidth(product.type) != 16 ? 0
+                 : inRegisters                ? 1
+                                              : 2,
+         signs = isFloat(product.type) ? 2 : 0;
   if (product.rows != 64 || product.columns % 8 || product.columns > 256 ||
-      product.type == DType::F64 || numbers.size() != 3 + flags ||
-      numbers[1] != 1 || numbers[2] != 1 ||
+      product.type == DType::F64 || numbers.size() != 1 + signs + flags ||
+      (signs && (numbers[1] != 1 || numbers[2] != 1)) ||
       (numbers[0] && code.numTied != product.columns / 2))
     return nullptr;
   return WarpgroupDot{product, inRegisters, numbers[0] != 0,

@@ -32,33 +32,35 @@ double Array::at(size_t index) const {
 
 std::string Array::describe() const { return cat(type, "[", join(shape), "]"); }
 
-Array Array::convertTo(DType other, bool isUnsigned) const {
+Array Array::convertTo(DType other) const {
   Array result(other, shape);
-  size_t width = byteSize(type);
   for (size_t i = 0; i < size(); ++i) {
-    uint64_t bits = 0;
-    std::memcpy(&bits, &bytes[i * width], width);
-    double real = isUnsigned ? static_cast<double>(bits) : at(i);
+    double real = at(i);
     char *element = &result.bytes[i * byteSize(other)];
     if (isFloat(other)) {
       storeBits(other, element, encodeReal(other, real));
       continue;
     }
-    auto reject = [&](const auto &value) {
-      fail(ErrorKind::Argument, "the value ", value, " at element ", i,
+    __int128_t value = 0;
+    const char *own = &bytes[i * byteSize(type)];
+    auto reject = [&](const auto &text) {
+      fail(ErrorKind::Argument, "the value ", text, " at element ", i,
            " does not fit ", other);
     };
-    if (isUnsigned && bits > INT64_MAX)
-      reject(std::to_string(bits));
-    if (isFloat(type) &&
-        (std::trunc(real) != real || real < -0x1p63 || real >= 0x1p63))
+    if (!isFloat(type))
+      value = isUnsigned(type) ? __int128_t(loadBits(type, own))
+                               : loadInteger(type, own);
+    else if (std::trunc(real) == real && std::fabs(real) <= 0x1p64)
+      value = static_cast<__int128_t>(real);
+    else
       reject(real);
-    int64_t value = isFloat(type) ? static_cast<int64_t>(real)
-                    : isUnsigned  ? static_cast<int64_t>(bits)
-                                  : loadInteger(type, &bits);
-    storeBits(other, element, value);
-    if (loadInteger(other, element) != value)
-      reject(value);
+    auto bits = static_cast<int64_t>(value);
+    if (other == DType::U64 ? value >> 64 != 0
+                            : value != bits || !holds(other, bits))
+      isFloat(type) ? reject(real)
+      : value < 0   ? reject(bits)
+                    : reject(std::to_string(uint64_t(bits)));
+    storeBits(other, element, bits);
   }
   return result;
 }

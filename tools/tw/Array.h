@@ -17,8 +17,7 @@ struct Array {
   std::string describe() const;
 
   /// Rounds to a float type. Throws if an integer type cannot hold a value.
-  /// `isUnsigned` reads this array's integers as having no sign.
-  Array convertTo(DType other, bool isUnsigned = false) const;
+  Array convertTo(DType other) const;
 
   DType type;
   std::vector<int64_t> shape;
@@ -34,7 +33,7 @@ std::optional<size_t> denseBytes(DType type, const std::vector<int64_t> &shape);
 Array readNpy(const std::string &path,
               std::optional<DType> wanted = std::nullopt);
 
-/// Writes bf16 as f32, which is exact and which NumPy can read.
+/// Writes bf16 and FP8 as f32, which is exact and which NumPy can read.
 void writeNpy(const std::string &path, const Array &array);
 
 } // namespace tilewright::tool

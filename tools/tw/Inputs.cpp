@@ -167,9 +167,10 @@ private:
 
     bool fixed = !param.isView && param.type.symbol < 0;
     std::optional<uint64_t> bits = parseUnsigned(text);
-    // An i64 takes any 64 bits, as of a seed, unless they are a size.
-    if (bits && (*bits <= INT64_MAX ||
-                 (fixed && param.binds < 0 && param.type.fixed == DType::I64)))
+    // An i64 or a u64 takes any 64 bits, as of a seed, unless they are a size.
+    if (bits && (*bits <= INT64_MAX || (fixed && param.binds < 0 &&
+                                        (param.type.fixed == DType::I64 ||
+                                         param.type.fixed == DType::U64))))
       return tw_arg_int(static_cast<int64_t>(*bits));
     std::optional<double> real =
         bits ? static_cast<double>(*bits) : parseReal(text);

@@ -22,19 +22,23 @@ constexpr std::string_view kSpellings[] = {
     "f2 e float16 half",
     "V2",
     "f4 f float32 single",
-    "f8 d float64 float double"};
-/// Unsigned integers, in the place of the signed type of their width.
-constexpr std::string_view kUnsignedSpellings[] = {
-    "", "u1 B uint8 ubyte", "u2 H uint16 ushort", "u4 I uint32 uintc",
-    "u8 L Q P N uint64 uint uintp ulong ulonglong"};
+    "f8 d float64 float double",
+    "u1 B uint8 ubyte",
+    "u2 H uint16 ushort",
+    "u4 I uint32 uintc",
+    "u8 L Q P N uint64 uint uintp ulong ulonglong",
+    "V1",
+    "f1"};
+static_assert(std::size(kSpellings) == kDTypes.size());
 
-std::optional<DType> findType(std::span<const std::string_view> spellings,
-                              std::string_view name) {
-  for (size_t i = 0; i < spellings.size(); ++i)
-    if (std::ranges::count(split(spellings[i], ' '), name))
+std::optional<DType> findType(std::string_view name) {
+  for (size_t i = 0; i < kDTypes.size(); ++i)
+    if (std::ranges::count(split(kSpellings[i], ' '), name))
       return static_cast<DType>(i);
   return std::nullopt;
 }
+
+bool isFloat8(DType type) { return isFloat(type) && byteSize(type) == 1; }
 
 /// The text of `key`'s value in the header, which is a Python dict; of a
 /// string or tuple, what is inside it.
@@ -115,16 +119,19 @@ Array readNpy(const std::string &path, std::optional<DType> wanted) {
   if (descr.empty() || (order != "True" && order != "False") || !shape)
     reject("has a damaged header");
   std::string_view name = descr.substr(descr.find_first_of("<>|=") == 0);
-  std::optional<DType> plain = findType(kSpellings, name),
-                       signless = findType(kUnsignedSpellings, name);
-  if (!plain && !signless)
-    reject("has dtype ", descr, "; tw reads bool, integers and floats");
-  if (signless && !wanted)
-    reject("has dtype ", descr,
-           ", and ops have no unsigned types; convert it, "
-           "as in ",
-           path, ":i64 or ", path, ":f32");
-  DType type = plain ? *plain : *signless;
+  std::optional<DType> found = findType(name);
+  if (!found)
+    fail(ErrorKind::File, "'", path, "' has dtype ", descr,
+         "; tw reads bool, integers and floats");
+  DType type = *found;
+  // ml_dtypes saves most of its 8-bit types under this one name.
+  if (name == "V1") {
+    if (!wanted || !isFloat8(*wanted))
+      reject("has dtype ", descr,
+             ", which does not say what its bytes are; name the type, as in ",
+             path, ":f8E4M3FN");
+    type = wanted.value_or(type);
+  }
   std::optional<size_t> bytes = denseBytes(type, *shape);
   if (!bytes)
     reject("has the impossible shape [", join(*shape), "]");
@@ -139,13 +146,13 @@ Array readNpy(const std::string &path, std::optional<DType> wanted) {
     rest.copy(array.bytes.data(), *bytes);
   for (size_t at = 0; descr[0] == '>' && at < *bytes; at += byteSize(type))
     std::reverse(&array.bytes[at], &array.bytes[at] + byteSize(type));
-  if (wanted && (signless || *wanted != type))
-    return array.convertTo(*wanted, signless.has_value());
+  if (wanted && *wanted != type)
+    return array.convertTo(*wanted);
   return array;
 }
 
 void writeNpy(const std::string &path, const Array &array) {
-  if (array.type == DType::BF16)
+  if (array.type == DType::BF16 || isFloat8(array.type))
     return writeNpy(path, array.convertTo(DType::F32));
   std::string header =
       cat("{'descr': '", byteSize(array.type) == 1 ? "|" : "<",

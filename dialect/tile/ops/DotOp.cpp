@@ -27,6 +27,15 @@ FailureOr<Shape> productShape(Location loc, Type a, Type b) {
   return *shape;
 }
 
+bool mixInDot(Operation *user, Type a, Type b) {
+  // A helper's types are known only once it is inlined.
+  return llvm::all_of(std::array{a, b}, [&](Type element) {
+    return llvm::all_of(possibleTypes(user, element), [](Type type) {
+      return type.getIntOrFloatBitWidth() == 8;
+    });
+  });
+}
+
 void DotOp::print(OpAsmPrinter &printer) {
   printer << (getTf32() ? " tf32 " : " ") << getOperands();
 }
@@ -34,15 +43,28 @@ void DotOp::print(OpAsmPrinter &printer) {
 LogicalResult DotOp::verify() {
   FailureOr<Shape> shape =
       productShape(getLoc(), getA().getType(), getB().getType());
-  Type element = elementOf(getA()), sum = elementOf(getAcc());
+  Type element = elementOf(getA()), other = elementOf(getB()),
+       sum = elementOf(getAcc());
+  bool isWhole = sum.isInteger();
+  auto suits = [&](Type type) {
+    return type.isInteger(8) || (!isWhole && isa<FloatType>(type));
+  };
   if (failed(shape) ||
-      failed(
-          verifyElement(*this, element, llvm::IsaPred<FloatType>, "floats")) ||
-      failed(verifyType(*this, "each operand's element", elementOf(getB()),
-                        element)) ||
       failed(verifyElement(
-          *this, sum, [](Type type) { return type.isF32() || type.isF64(); },
-          "an accumulator of f32 or f64")) ||
+          *this, sum,
+          [&](Type type) {
+            return type.isF32() || type.isF64() || sum.isSignlessInteger(32);
+          },
+          "an accumulator of f32, f64 or i32")) ||
+      llvm::any_of(std::array{element, other},
+                   [&](Type each) {
+                     return failed(verifyElement(
+                         *this, each, suits,
+                         isWhole ? "i8 or u8 when its accumulator is i32"
+                                 : "floats, i8 or u8"));
+                   }) ||
+      (!mixInDot(*this, element, other) &&
+       failed(verifyType(*this, "each operand's element", other, element))) ||
       failed(verifyType(*this, "the accumulator",
                         valueType(shapeOf(getAcc()), sum),
                         valueType(*shape, sum))))

@@ -7,6 +7,9 @@ def Tile_DotOp : Tile_Op<"dot", [Pure]> {
     is an `M x N` tile of `f32` or `f64`, whose type the result has. Left out, it
     is zero, and `f32` unless the operands are `f64`. Any extents will do.
 
+    The operands may also be `i8` or `u8`. Their product is exact, or wraps, in `i32`,
+    which is then the accumulator's type unless you give one. Any two 8-bit types may be mixed.
+
     Axes before the last two are a batch, and there is a product for each place in it.
     They broadcast, as in NumPy's `matmul`.
 

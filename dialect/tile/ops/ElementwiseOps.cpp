@@ -49,6 +49,11 @@ LogicalResult verifyElementwise(ElementwiseOp op) {
 
   if (kind == Kind::Bitcast)
     return verifyBitcast(op, element, produced);
+  if (!isExact(kind) && !isComparison(kind) && !isConversion(kind) &&
+      llvm::any_of(possibleTypes(op, element), isFloat8))
+    return op->emitError() << op->getName().stripDialect()
+                           << " does not take FP8, which is too coarse to "
+                              "compute in; cast it to f32 first";
   if (isFloatOnly(kind))
     return verifyElement(op, element, llvm::IsaPred<FloatType>, "floats");
   if (isBitwise(kind))
@@ -58,7 +63,8 @@ LogicalResult verifyElementwise(ElementwiseOp op) {
     return verifyElement(
         op, element, [&](Type type) { return type.isInteger() && type != i1; },
         "integers");
-  if (llvm::is_contained({Kind::Select, Kind::Cast, Kind::Eq, Kind::Ne}, kind))
+  if (llvm::is_contained({Kind::Select, Kind::Eq, Kind::Ne}, kind) ||
+      isConversion(kind))
     return success();
   return verifyElement(
       op, element, [&](Type type) { return type != i1; }, "integers or floats");
@@ -106,7 +112,7 @@ OpFoldResult foldElementwise(ElementwiseOp op) {
   Kind kind = op.getKind();
   OperandRange operands = op->getOperands();
   Type from = operands.back().getType(), to = op->getResult(0).getType();
-  if (isConversion(kind) && from == to)
+  if (isConversion(kind) && kind != Kind::SaturatingCast && from == to)
     return operands[0];
   if (kind == Kind::Select) {
     if (auto condition =

@@ -1,7 +1,8 @@
 // Ops that compute each element on its own, on tiles and on scalars.
 //
 // Float ops round to nearest even, keep subnormals and are never fused. An op
-// on f16 or bf16 is computed in f32 and rounded once. Errors are for f32.
+// on f16 or bf16 is computed in f32 and rounded once. Errors are for f32. FP8
+// takes only the ops that never round: comparisons, neg, abs, min, max and select.
 
 class Tile_Elementwise<string mnemonic, string kind, int arity, string text,
                        list<Trait> traits = []>
@@ -32,7 +33,7 @@ multiclass Tile_Function<string mnemonic, int arity, string text> {
   def Op : Tile_Elementwise<mnemonic, !subst("Tile_", "", NAME), arity, text>;
 }
 
-// Integers and floats. Integers are signed, and wrap.
+// Integers and floats. Integers wrap.
 defm Tile_Add : Tile_Function<"add", 2, "`a + b`">;
 defm Tile_Sub : Tile_Function<"sub", 2, "`a - b`">;
 defm Tile_Mul : Tile_Function<"mul", 2, "`a * b`">;
@@ -53,7 +54,7 @@ defm Tile_CeilDiv : Tile_Function<"cdiv", 2,
 defm Tile_Shl : Tile_Function<"shl", 2,
   "`a` shifted left; 0 if `b` is negative or not below the width">;
 defm Tile_Shr : Tile_Function<"shr", 2,
-  "`a` shifted right, with its sign; all sign bits if `b` is out of range">;
+  "`a` shifted right, with its sign if it has one. A `b` out of range leaves only that sign">;
 
 // Integers and booleans.
 defm Tile_And : Tile_Function<"and", 2, "Bitwise and">;
@@ -114,6 +115,39 @@ defm Tile_Select : Tile_Function<"select", 3, "`b` where `a`, and else `c`">;
 defm Tile_Cast : Tile_Function<"cast", 1,
   "`cast %a to f16`. Floats round to nearest even. A float becomes an integer "
   "by rounding toward zero and saturating, and NaN gives 0. Narrowed integers "
-  "wrap. `true` is 1, and everything but zero is `true`">;
+  "wrap. `true` is 1, and everything but zero is `true`. A float that is too large "
+  "becomes infinite, or NaN in `f8E4M3FN`, as in PyTorch">;
+defm Tile_SaturatingCast : Tile_Function<"saturating_cast", 1,
+  "As `cast`, but a value past the type's range, or an infinity, becomes the "
+  "nearest number that the type holds. NaN stays NaN">;
 defm Tile_Bitcast : Tile_Function<"bitcast", 1,
   "`bitcast %a to i32`: the same bits, as another type of the same width">;
+
+def Tile_PtxOp : Tile_Op<"ptx", [Pure, Tile_ElementwiseInterface]> {
+  let summary = "Instructions of your own, for each element";
+  let description = [{
+    On a GPU, the result is what the text leaves in `$0`, given the operands in `$1`, `$2`
+    and so on. The expression after `as` must mean the same. It gives the result its
+    type, and the interpreter computes it instead.
+
+    The text may declare registers with `.reg`, and use instructions that compute on
+    registers alone. A boolean is a predicate, `f32` and `f64` have registers of their
+    types, and any other element a register of plain bits, of at least 16.
+
+    ```mlir
+    %x    = load %counts[0] : tile<64 x i32>
+    %both = ptx "lop3.b32 $0, $1, $2, 15, 0xEA;" (%x, %x + 1) as %x & (%x + 1) | 15
+    ```
+  }];
+  let arguments = (ins Tile_Value:$meaning, Variadic<Tile_Value>:$inputs);
+  let results = (outs Tile_Value:$result);
+  let extraClassDeclaration = [{
+    static ElementwiseKind getKind() { return ElementwiseKind::Ptx; }
+    static unsigned getArity() { return 0; }
+    /// Passes copy an elementwise op by its name, operands and discardable attributes.
+    static constexpr ::llvm::StringLiteral kText = "text";
+    ::mlir::StringAttr getText() {
+      return (*this)->getAttrOfType<::mlir::StringAttr>(kText);
+    }
+  }];
+}

@@ -84,6 +84,8 @@ static LogicalResult verifyLaunchArg(LaunchOp launch, KernelOp callee,
              }));
   } else {
     fits &= !isa<FloatType>(elementOf(type)) || !expected.isInteger();
+    // The host holds a u64 as the i64 of its bits.
+    fits &= !type.isUnsignedInteger(64) || expected.isInteger(64);
   }
   if (!fits)
     return error() << " is a " << describe(expected) << ", but was given a "

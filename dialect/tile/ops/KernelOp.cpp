@@ -129,7 +129,8 @@ static bool canHold(Type type, Attribute number) {
     return isa<IntegerAttr, FloatAttr>(number);
   auto integer = dyn_cast<IntegerAttr>(number);
   unsigned width = type.getIntOrFloatBitWidth();
-  return integer && (integer.getValue().isSignedIntN(width) ||
+  return integer && ((!type.isUnsignedInteger() &&
+                      integer.getValue().isSignedIntN(width)) ||
                      integer.getValue().isIntN(width));
 }
 
@@ -240,7 +241,8 @@ static LogicalResult verifyBodyOp(KernelOp kernel, Operation *op) {
       !(control || isa<TileDialect>(op->getDialect())))
     return op->emitError() << "a kernel cannot hold '" << op->getName() << "'";
   if (auto loop = dyn_cast<scf::ForOp>(op))
-    if (!loop.getStep().getType().isInteger(64) || loop.getUnsignedCmp())
+    if (!loop.getStep().getType().isSignlessInteger(64) ||
+        loop.getUnsignedCmp())
       return op->emitError("a loop's counter must be a signed i64");
   return success();
 }

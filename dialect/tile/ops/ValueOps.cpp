@@ -67,7 +67,9 @@ LogicalResult IotaOp::verify() {
     return failure();
   return verifyElement(
       *this, elementOf(getType()),
-      [](Type type) { return type.isInteger(32) || type.isInteger(64); },
+      [](Type type) {
+        return type.isSignlessInteger(32) || type.isSignlessInteger(64);
+      },
       "i32 or i64");
 }
 

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "arange", "asarray", "astype", "bitcast", "empty", "empty_like", "eye", "full",
-    "full_like", "ones", "ones_like", "zeros", "zeros_like",
+    "full_like", "ones", "ones_like", "ptx", "saturating_cast", "unpack", "zeros",
+    "zeros_like",
 ]  # fmt: skip
 
 
@@ -112,3 +113,23 @@ def astype(x: Value, dtype: DType, /) -> Tensor:
 def bitcast(x: Tensor, dtype: DType, /) -> Tensor:
     """The same bits, as another dtype of the same width."""
     return core.bitcast(x, dtype)
+
+
+def saturating_cast(x: Value, dtype: DType, /) -> Tensor:
+    """As `astype`, but what is out of range becomes the dtype's nearest number."""
+    return core.saturating_cast(x, dtype)
+
+
+def unpack(
+    x: Tensor, /, bits: int = 4, *, axis: int = -1, signed: bool = False
+) -> Tensor:
+    """Cuts each integer into fields, which follow along `axis`, the lowest first."""
+    return core.unpack(x, bits, axis, signed)
+
+
+def ptx(text: str, /, *operands: Value, meaning: Value) -> Tensor:
+    """On a GPU, what `text` leaves in $0, given the operands in $1, $2 and so on.
+
+    `meaning` must be the same value. It gives the dtype, and is what the CPU computes.
+    """
+    return core.ptx(text, operands, meaning)

@@ -6,13 +6,15 @@ import builtins
 import enum
 from typing import TYPE_CHECKING, Any, Protocol
 
-from tilewright._lang.intrinsics import astype, bits, kind
+from tilewright._lang.intrinsics import astype, bits, kind, promote
 
 __all__ = [
     "DType",
     "bfloat16",
     "bool",
     "finfo",
+    "float8_e4m3fn",
+    "float8_e5m2",
     "float16",
     "float32",
     "float64",
@@ -23,12 +25,17 @@ __all__ = [
     "int64",
     "isdtype",
     "result_type",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
 ]  # fmt: skip
 
 
 class DType(enum.Enum):
     """A dtype. PyTorch's and NumPy's serve as well."""
 
+    # In the order of `tw_dtype`.
     bool = "i1"
     int8 = "i8"
     int16 = "i16"
@@ -38,6 +45,12 @@ class DType(enum.Enum):
     bfloat16 = "bf16"
     float32 = "f32"
     float64 = "f64"
+    uint8 = "u8"
+    uint16 = "u16"
+    uint32 = "u32"
+    uint64 = "u64"
+    float8_e4m3fn = "f8E4M3FN"
+    float8_e5m2 = "f8E5M2"
 
     def __call__(self, x: Any) -> Any:
         """`x` as an array of this dtype."""
@@ -52,6 +65,12 @@ int8 = DType.int8
 int16 = DType.int16
 int32 = DType.int32
 int64 = DType.int64
+uint8 = DType.uint8
+uint16 = DType.uint16
+uint32 = DType.uint32
+uint64 = DType.uint64
+float8_e4m3fn = DType.float8_e4m3fn
+float8_e5m2 = DType.float8_e5m2
 float16 = DType.float16
 bfloat16 = DType.bfloat16
 float32 = DType.float32
@@ -74,7 +93,8 @@ class _Limits:
 def _real(dtype: DType, fraction: int, exponent: int) -> _Limits:
     top = 2 ** (exponent - 1) - 1
     eps = 2.0**-fraction
-    most = (2 - eps) * 2.0**top
+    # A type with no infinity has numbers there too, all but one NaN.
+    most = (4 - 4 * eps if dtype == float8_e4m3fn else 2 - eps) * 2.0**top
     return _Limits(
         dtype=dtype,
         bits=1 + fraction + exponent,
@@ -87,20 +107,22 @@ def _real(dtype: DType, fraction: int, exponent: int) -> _Limits:
 
 def _integral(dtype: DType, width: int) -> _Limits:
     half = 2 ** (width - 1)
-    return _Limits(dtype=dtype, bits=width, max=half - 1, min=-half)
+    low = 0 if dtype in _UNSIGNED else -half
+    return _Limits(dtype=dtype, bits=width, max=low + 2 * half - 1, min=low)
 
 
+_SIGNED = int8, int16, int32, int64
+_UNSIGNED = uint8, uint16, uint32, uint64
 _REALS = (
+    _real(float8_e4m3fn, 3, 4),
+    _real(float8_e5m2, 2, 5),
     _real(float16, 10, 5),
     _real(bfloat16, 7, 8),
     _real(float32, 23, 8),
     _real(float64, 52, 11),
 )
-_INTEGRALS = (
-    _integral(int8, 8),
-    _integral(int16, 16),
-    _integral(int32, 32),
-    _integral(int64, 64),
+_INTEGRALS = tuple(
+    _integral(dtype, int(dtype.value[1:])) for dtype in (*_SIGNED, *_UNSIGNED)
 )
 
 
@@ -131,7 +153,8 @@ def isdtype(dtype: DType, kinds: Any, /) -> builtins.bool:
     if kind(dtype) == "real":
         return kinds in (dtype, "real floating", "numeric")
     if kind(dtype) == "integral":
-        return kinds in (dtype, "signed integer", "integral", "numeric")
+        sign = "unsigned integer" if dtype in _UNSIGNED else "signed integer"
+        return kinds in (dtype, sign, "integral", "numeric")
     return kinds in (dtype, "bool")
 
 
@@ -139,11 +162,7 @@ def result_type(first: DType | HasDType, /, *others: DType | HasDType) -> DType:
     """The dtype that arithmetic on these gives."""
     a = _dtype_of(first)
     for other in others:
-        b = _dtype_of(other)
-        if (kind(a) == "real") != (kind(b) == "real"):
-            a = a if kind(a) == "real" else b
-        elif a != b:
-            a = float32 if bits(a) == bits(b) else a if bits(a) > bits(b) else b
+        a = promote(a, _dtype_of(other))
     return a
 
 
@@ -155,6 +174,16 @@ def default_dtype(value: Any) -> DType:
     return (
         float32 if kind(value) == "float" else int64 if kind(value) == "int" else bool
     )
+
+
+def signed_dtype(dtype: DType) -> DType:
+    """The signed integer of the same width."""
+    return _SIGNED[(bits(dtype) > 8) + (bits(dtype) > 16) + (bits(dtype) > 32)]
+
+
+def real_dtype(dtype: DType) -> DType:
+    """What a formula of floats gives for `dtype`. Nothing is computed in FP8."""
+    return dtype if kind(dtype) == "real" and bits(dtype) > 8 else float32
 
 
 def summing_dtype(dtype: DType) -> DType:

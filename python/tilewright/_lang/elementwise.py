@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from tilewright._lang import dtypes
-from tilewright._lang.intrinsics import astype, bitcast, bits, elementwise, kind
+from tilewright._lang.intrinsics import astype, bitcast, elementwise, kind
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -186,8 +186,7 @@ def _widely(function: Callable[..., Any], *args: Any, wide: Any = None) -> Tenso
     arrays = [x for x in args if kind(x) in ("tensor", "array")]
     if not arrays:
         return function(*[float(x) for x in args])
-    dtype = dtypes.result_type(*arrays)
-    dtype = dtype if kind(dtype) == "real" else dtypes.float32
+    dtype = dtypes.real_dtype(dtypes.result_type(*arrays))
     wide = wide or dtypes.summing_dtype(dtype)
     # A number may be too large for a narrow dtype, so it skips that one.
     summing = dtypes.summing_dtype(dtype)
@@ -261,9 +260,7 @@ def signbit(x: Any, /) -> Tensor:
         return x < 0
     if kind(x) == "float":
         return (x < 0) | (1 / x < 0)
-    if bits(x.dtype) == 16:
-        return bitcast(x, dtypes.int16) < 0
-    return bitcast(x, dtypes.int32 if bits(x.dtype) == 32 else dtypes.int64) < 0
+    return bitcast(x, dtypes.signed_dtype(x.dtype)) < 0
 
 
 def copysign(x1: Value, x2: Value, /) -> Tensor:

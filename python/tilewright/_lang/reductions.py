@@ -55,9 +55,15 @@ def scan(
     return core.scan(function, x, initial, axis, reverse)
 
 
+def _dtype_of_totals(dtype: DType) -> DType:
+    if kind(dtype) == "real":
+        return dtypes.real_dtype(dtype)
+    return dtypes.uint64 if dtypes.isdtype(dtype, "unsigned integer") else dtypes.int64
+
+
 def _accumulate(how: Any, name: str, x: Any, dtype: Any, axis: Axes, flag: bool) -> Any:
     x = asarray(x)
-    dtype = core.dtype(dtype or (x.dtype if kind(x.dtype) == "real" else int))
+    dtype = core.dtype(dtype or _dtype_of_totals(x.dtype))
     assert dtype != dtypes.bool, "the dtype cannot be bool; use tw.any or tw.all"
     wide = astype(astype(x, dtype), summing_dtype(dtype))
     return astype(how(name, wide, None, axis, flag), dtype)
@@ -71,7 +77,7 @@ def sum(
     dtype: DType | None = None,
     keepdims: bool = False,
 ) -> Tensor:
-    """Narrow floats are summed in float32, and integers give int64."""
+    """Narrow floats are summed in float32, and integers give int64 or uint64."""
     return _accumulate(core.reduce, "add", x, dtype, axis, keepdims)
 
 
@@ -137,7 +143,7 @@ def _count(x: Tensor, axis: Axes) -> int:
 
 
 def _real_dtype(x: Tensor) -> DType:
-    return x.dtype if kind(x.dtype) == "real" else dtypes.float32
+    return dtypes.real_dtype(x.dtype)
 
 
 def mean(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
@@ -197,5 +203,6 @@ def matmul(
 
 def vecdot(x1: Tensor, x2: Tensor, /, *, axis: int = -1) -> Tensor:
     dtype = dtypes.result_type(x1, x2)
+    dtype = dtypes.real_dtype(dtype) if kind(dtype) == "real" else dtype
     wide = summing_dtype(dtype)
     return astype(sum(astype(x1, wide) * astype(x2, wide), axis), dtype)

@@ -66,7 +66,14 @@ typedef enum tw_dtype {
   TW_F16 = 5,
   TW_BF16 = 6,
   TW_F32 = 7,
-  TW_F64 = 8
+  TW_F64 = 8,
+  TW_U8 = 9,
+  TW_U16 = 10,
+  TW_U32 = 11,
+  /** A scalar of this type is passed as the `int64_t` that has its bits. */
+  TW_U64 = 12,
+  TW_F8E4M3FN = 13,
+  TW_F8E5M2 = 14
 } tw_dtype;
 
 /** "f32" and so on; NULL for a value that is no dtype. */

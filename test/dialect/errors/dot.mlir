@@ -60,8 +60,8 @@ tile.op @f(%x: view<4 x 4 x f16>) grid(1) {
 // -----
 
 tile.op @f(%x: view<4 x 4 x f16>) grid(1) {
-  %a = load %x[0, 0] : tile<4 x 4 x i8>
-  // expected-error @+1 {{dot takes floats, not 'i8'}}
+  %a = load %x[0, 0] : tile<4 x 4 x i16>
+  // expected-error @+1 {{dot takes i8 or u8 when its accumulator is i32, not 'i16'}}
   %c = dot %a, %a
 }
 
@@ -69,7 +69,7 @@ tile.op @f(%x: view<4 x 4 x f16>) grid(1) {
 
 tile.op @f(%x: view<4 x 4 x f16>) grid(1) {
   %a = load %x[0, 0] : tile<4 x 4 x f16>
-  // expected-error @+1 {{dot takes an accumulator of f32 or f64, not 'f16'}}
+  // expected-error @+1 {{dot takes an accumulator of f32, f64 or i32, not 'f16'}}
   %c = dot %a, %a, %a
 }
 

@@ -1,7 +1,7 @@
 // RUN: tw-opt %s --split-input-file --verify-diagnostics
 
 tile.op @f() grid(1) {
-  // expected-error @+1 {{'f80' is not an element type; those are i1, i8, i16, i32, i64, f16, bf16, f32 and f64}}
+  // expected-error @+1 {{'f80' is not an element type; those are i1, i8, i16, i32, i64, f16, bf16, f32, f64, u8, u16, u32, u64, f8E4M3FN, f8E5M2}}
   %a = let 0.0 : tile<4 x f80>
 }
 
@@ -15,8 +15,8 @@ tile.op @f() grid(1) {
 // -----
 
 tile.op @f() grid(1) {
-  // expected-error @+1 {{'ui8' is not an element type}}
-  %a = let 0 : tile<4 x ui8>
+  // expected-error @+1 {{'si8' is not an element type}}
+  %a = let 0 : tile<4 x si8>
 }
 
 // -----
@@ -100,3 +100,38 @@ tile.op @f() grid(1) {
 
 // expected-error @+1 {{BxDxf32 reads as one name; put spaces around each 'x'}}
 tile.op @f(%x: view<BxDxf32>) {}
+
+// -----
+
+tile.op @f<T in [f16, f8E5M2]>(%x: T) grid(1) {
+  // expected-error @+1 {{mul does not take FP8, which is too coarse to compute in; cast it to f32 first}}
+  %a = %x * %x
+}
+
+// -----
+
+tile.op @f(%x: f8E4M3FN) grid(1) {
+  // expected-error @+1 {{this number is too large for 'f8E4M3FN'}}
+  %a = min(%x, 500.0)
+}
+
+// -----
+
+tile.op @f(%x: u8) grid(1) {
+  // expected-error @+1 {{-1 does not fit in 'u8'}}
+  %a = %x > -1
+}
+
+// -----
+
+tile.op @f(%x: u8, %y: i8) grid(1) {
+  // expected-error @+1 {{operands differ in element type: 'u8' and 'i8'}}
+  %a = %x + %y
+}
+
+// -----
+
+tile.op @f(%x: view<4 x f32>) grid(1) {
+  // expected-error @+1 {{unpack takes integers of one known type, not 'f32'}}
+  %a = unpack(load %x[0] : tile<4 x f32>, 4)
+}

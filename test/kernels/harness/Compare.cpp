@@ -16,7 +16,8 @@ static double ulpAt(DType type, double value) {
   uint64_t next = rt::encodeReal(type, std::fabs(value)) + 1;
   double gap = rt::loadReal(type, &next) - std::fabs(value);
   next -= 2;
-  return std::isinf(gap) ? std::fabs(value) - rt::loadReal(type, &next) : gap;
+  return !std::isfinite(gap) ? std::fabs(value) - rt::loadReal(type, &next)
+                             : gap;
 }
 
 static bool agree(DType type, const char *got, const char *wanted,

@@ -101,7 +101,7 @@ static std::vector<uint64_t> edges(DType type) {
             "-9223372036854775808, 1.00390625000001, 1.00048828125001, "
             "inf, -inf, nan)");
   // The largest value, and the smallest and some other subnormals.
-  values.insert(values.end(), {rt::encodeReal(type, INFINITY) - 1, 1, sign | 5,
+  values.insert(values.end(), {infoOf(type).largestBits(), 1, sign | 5,
                                uint64_t{1} << (bits * 3 / 4 - 6)});
   return values;
 }

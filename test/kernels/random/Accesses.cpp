@@ -217,8 +217,9 @@ void Generator::scatter() {
 
 void Generator::atomic() {
   Value value = anyTile();
-  DType type = random.pick({DType::I32, DType::I64, DType::I16, DType::F32,
-                            DType::F16, DType::BF16});
+  DType type =
+      random.pick({DType::I32, DType::I64, DType::I16, DType::F32, DType::F16,
+                   DType::BF16, DType::U16, DType::U32, DType::U64});
   Buffer to =
       buffer(random.oneIn(2) ? value.shape : Shape{random.pick(extents)}, type);
   if (byteSize(to.type) < 2)

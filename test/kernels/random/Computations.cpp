@@ -9,14 +9,19 @@ namespace tilewright::test {
 
 using rt::cat;
 
+static bool isFloat8(DType type) {
+  return tilewright::isFloat(type) && bitWidth(type) == 8;
+}
+
 Generator::Value Generator::binary(const Value &first) {
   std::string a = first.name, b = partner(first.shape, first.type).name;
   if (first.type != DType::I1 && random.oneIn(8))
-    b = cat(random.pick({0, 1, -1, 2, 3, 16}));
+    b = cat(random.pick({0, 1, isUnsigned(first.type) ? 200 : -1, 2, 3, 16}));
   if (random.oneIn(2))
     std::swap(a, b);
   const char *op = first.type == DType::I1
                        ? random.pick({"and", "or", "xor", "xor", "eq"})
+                   : isFloat8(first.type) ? random.pick({"min", "max"})
                    : tilewright::isFloat(first.type)
                        ? random.pick({"add", "sub", "mul", "div", "min", "max"})
                        : random.pick({"add", "add", "sub", "sub", "mul", "div",
@@ -25,14 +30,47 @@ Generator::Value Generator::binary(const Value &first) {
   return define(cat(op, " ", a, ", ", b), first.shape, first.type);
 }
 
+void Generator::packedOp(const Value &v) {
+  if (random.oneIn(2)) {
+    std::string other = partner(v.shape, v.type).name;
+    define(cat("ptx \"xor.b", std::max(bitWidth(v.type), 16),
+               " $0, $1, $2;\" (", v.name, ", ", other, ") as ", v.name, " ^ ",
+               other),
+           v.shape, v.type);
+    return;
+  }
+  int fields = random.pick({2, 4, 8});
+  int64_t axis = random.between(0, std::ssize(v.shape) - 1);
+  Shape shape = v.shape;
+  Extent &extent = shape[axis];
+  // The extent that undoes a division has another value.
+  if (count(shape) * fields > limit ||
+      extent.text.find('/') != std::string::npos)
+    return;
+  extent.value *= fields;
+  extent.text = rt::parseInteger(extent.text)
+                    ? cat(extent.value)
+                    : cat("(", extent.text, ") * ", fields);
+  define(cat("unpack ", v.name, ", ", bitWidth(v.type) / fields, " along ",
+             axis, !isUnsigned(v.type) && random.oneIn(2) ? " signed" : ""),
+         shape, v.type);
+}
+
 void Generator::elementwise() {
   Value v = anyTile();
-  int64_t choice = random.between(0, 6);
-  if (choice == 0) {
+  int64_t choice = random.between(0, 7);
+  if (choice == 0 && random.oneIn(3)) {
+    DType type = anyType();
+    define(cat("saturating_cast ", v.name, " to ", type), v.shape, type);
+  } else if (choice == 0) {
     cast(v, anyType());
+  } else if (choice == 7 && !tilewright::isFloat(v.type) &&
+             v.type != DType::I1) {
+    packedOp(v);
   } else if (choice == 1) {
     const char *op =
         v.type == DType::I1 ? "not"
+        : isFloat8(v.type)  ? random.pick({"neg", "abs"})
         : tilewright::isFloat(v.type)
             ? random.pick({"neg", "abs", "floor", "ceil", "round", "sqrt"})
             : random.pick({"neg", "abs", "not"});
@@ -43,7 +81,7 @@ void Generator::elementwise() {
     define(cat("select ", random.pick({"eq", "ne", "lt", "le", "gt", "ge"}),
                "(", v.name, ", ", bound, "), ", other, ", ", v.name),
            v.shape, v.type);
-  } else if (choice == 3 && tilewright::isFloat(v.type)) {
+  } else if (choice == 3 && tilewright::isFloat(v.type) && !isFloat8(v.type)) {
     std::string factor = partner(v.shape, v.type).name;
     std::string term = partner(v.shape, v.type).name;
     define(cat("fma ", v.name, ", ", factor, ", ", term), v.shape, v.type);

@@ -16,6 +16,54 @@ namespace tilewright::test {
 
 using rt::cat;
 
+Generator::Value Generator::indirectFactor(const Shape &shape, DType type,
+                                           size_t innerAxis,
+                                           const std::string &inner) {
+  std::vector<std::string> at(2, "0");
+  Shape stored = shape;
+  if (!inner.empty()) {
+    at[innerAxis] = inner;
+    stored[innerAxis] = {cat("N", names++), 3 * shape[innerAxis].value};
+  }
+  auto input = [&](const Shape &extents, DType element) {
+    return view(Role::In, extents, element, /*whole=*/true);
+  };
+  std::string tile = typeText(shape, type);
+  int64_t rows = rt::parseInteger(shape[0].text).value_or(1),
+          choice = random.between(0, 3);
+  if (choice == 0 && rows % 4 == 0) {
+    Shape cut = {{cat(rows / 4), rows / 4}, {"4", 4}, shape[1]}, whole = cut;
+    whole[0] = {cat("N", names++), 3 * rows / 4};
+    whole[2] = stored[1];
+    return define(cat("reshape load ", input(whole, type), "[", at[0], " / 4, ",
+                      random.pick({0, 0, -1}), ", ", at[1],
+                      "] : ", typeText(cut, type), " : ", tile),
+                  shape, type);
+  }
+  if (choice == 1 && rows % 8 == 0) {
+    Shape words = {{cat(rows / 8), rows / 8}, shape[1]};
+    return define(cat("cast(unpack(load ", input(stored, DType::I32), "[",
+                      at[0], " / 8, ", at[1],
+                      "] : ", typeText(words, DType::I32),
+                      ", 4 along 0 signed) to ", type, ")"),
+                  shape, type);
+  }
+  if (choice == 2) {
+    std::string limits = cat("load ", input({stored[1]}, type), "[", at[1],
+                             "] : ", typeText({shape[1]}, type));
+    return define(cat("min(load ", input(stored, type), "[", rt::join(at),
+                      "] : ", tile, ", ", limits, ")"),
+                  shape, type);
+  }
+  std::string ids = cat("load ", input({stored[0]}, DType::I32), "[", at[0],
+                        "] : ", typeText({shape[0]}, DType::I64));
+  std::string picked = define(ids, {shape[0]}, DType::I64).name,
+              source = input(stored, type);
+  return define(cat("gather ", source, "[", picked, "[:, None] + 7, ", at[1],
+                    ":] : ", tile),
+                shape, type);
+}
+
 Generator::Value Generator::factor(const Shape &shape, DType type,
                                    size_t innerAxis, const std::string &inner) {
   if (shape.size() > 2 || random.oneIn(6)) {
@@ -24,6 +72,8 @@ Generator::Value Generator::factor(const Shape &shape, DType type,
                       ") : ", typeText(shape, type)),
                   shape, type);
   }
+  if (random.oneIn(3))
+    return indirectFactor(shape, type, innerAxis, inner);
   // The copy engine wants whole vectors, and a cluster shares what no id moves.
   Shape stored = shape;
   std::vector<std::string> at;
@@ -59,15 +109,18 @@ std::string Generator::accumulator(const Shape &shape, DType type) {
       random.oneIn(3)
           ? cat("cast(", cast(partner(shape, type), DType::I16).name, " to ",
                 type, ")")
-          : "0.0";
+          : "0";
   return define(cat("let ", start, " : ", typeText(shape, type)), shape, type)
       .name;
 }
 
 void Generator::dot() {
   DType type = random.pick({DType::F16, DType::F16, DType::BF16, DType::BF16,
-                            DType::F32, DType::F32, DType::F64});
-  DType sum = type == DType::F64 || random.oneIn(20) ? DType::F64 : DType::F32;
+                            DType::F32, DType::F32, DType::F64, DType::F8E4M3FN,
+                            DType::F8E5M2, DType::I8});
+  DType sum = type == DType::F64 || random.oneIn(20)  ? DType::F64
+              : type == DType::I8 && !random.oneIn(4) ? DType::I32
+                                                      : DType::F32;
   std::string verb =
       type == DType::F32 && random.oneIn(2) ? "dot tf32 " : "dot ";
   Extent rows = extents[0], columns = extents[1], inner = extents[2];

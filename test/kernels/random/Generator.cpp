@@ -113,8 +113,9 @@ Generator::Shape Generator::anyShape() {
 }
 
 DType Generator::anyType() {
-  return random.oneIn(3) ? random.pick({DType::F32, DType::I32})
-                         : static_cast<DType>(random.between(0, 8));
+  return random.oneIn(3)
+             ? random.pick({DType::F32, DType::I32})
+             : static_cast<DType>(random.between(0, kDTypes.size() - 1));
 }
 
 void Generator::line(const std::string &text) {

@@ -108,6 +108,8 @@ private:
 
   // Computations.cpp
   Value binary(const Value &first);
+  /// An `unpack` or a `ptx` of integers.
+  void packedOp(const Value &v);
   void elementwise();
   void indices();
   void combine();
@@ -124,6 +126,9 @@ private:
   /// An operand. In a loop, `inner` is its offset along `innerAxis`.
   Value factor(const Shape &shape, DType type, size_t innerAxis,
                const std::string &inner);
+  /// One that is gathered, reshaped, unpacked or scaled on its way from memory.
+  Value indirectFactor(const Shape &shape, DType type, size_t innerAxis,
+                       const std::string &inner);
   std::string accumulator(const Shape &shape, DType type);
   void dot();
 

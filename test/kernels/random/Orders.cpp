@@ -35,7 +35,9 @@ void Generator::sort() {
   if (random.oneIn(2))
     scope.push_back({positions, shape, DType::I64});
   // Zeros tie, so their signs have no one right order.
-  define(isFloat(v.type) ? values + " + 0.0" : values, shape, v.type);
+  define(isFloat(v.type) ? cat("select ", values, " == 0.0, 0.0, ", values)
+                         : values,
+         shape, v.type);
 }
 
 /// Most of these have indices that are linear in the position's bits.

@@ -116,7 +116,7 @@ tile.op @atomic(%a: view<M x N x f16>, %c: inout view<f32>) grid(M) {
 // CHECK-NOT: producer
 tile.op @left_alone(%a: view<M x N x f16>, %written: inout view<M x N x f16>, %flag: i1)
     grid(1) {
-  %masked = load %a[0, 0] where %flag : tile<32 x 32 x f16>
+  %masked = load %a[0, 0] where iota(32) != 3 : tile<32 x 32 x f16>
   %padded = load %a[0, 0] pad 1.0 : tile<32 x 32 x f16>
   %own    = load %written[0, 0] : tile<32 x 32 x f16>
   %other  = load %a[32, 0] : tile<32 x 32 x f32>
