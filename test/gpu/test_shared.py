@@ -4,10 +4,13 @@ from test_cov import TestCov
 from test_cross_entropy import TestCrossEntropy, TestCrossEntropyWithGrad
 from test_every_op import TestEveryOp, TestEveryOpCompiled
 from test_fused_linear_cross_entropy import TestFusedLinearCrossEntropy
+from test_gathered_products import TestGatheredProducts
 from test_geglu import TestGeglu
 from test_geglu_mlp import TestGegluMlp
+from test_grouped_mm import TestGroupedMm
 from test_lang_arrays import TestLangArrays
 from test_lang_control import TestLangControl
+from test_lang_dtypes import TestLangDtypes
 from test_lang_effects import TestLangEffects
 from test_lang_elementwise import TestLangElementwise
 from test_lang_examples import TestLangExamples
@@ -20,6 +23,7 @@ from test_lang_recipes import TestLangRecipes
 from test_lang_spans import TestLangSpans
 from test_layers import TestLayers
 from test_matmul import TestMatmul
+from test_quantized import TestInt4Matmul, TestQuantize, TestScaledMm
 from test_repeat_interleave import TestRepeatInterleave
 from test_rms_gate_norm import TestRmsGateNorm
 from test_rope import TestRope
@@ -32,10 +36,14 @@ __all__ = [
     "TestEveryOp",
     "TestEveryOpCompiled",
     "TestFusedLinearCrossEntropy",
+    "TestGatheredProducts",
     "TestGeglu",
     "TestGegluMlp",
+    "TestGroupedMm",
+    "TestInt4Matmul",
     "TestLangArrays",
     "TestLangControl",
+    "TestLangDtypes",
     "TestLangEffects",
     "TestLangElementwise",
     "TestLangExamples",
@@ -48,8 +56,10 @@ __all__ = [
     "TestLangSpans",
     "TestLayers",
     "TestMatmul",
+    "TestQuantize",
     "TestRepeatInterleave",
     "TestRmsGateNorm",
     "TestRope",
+    "TestScaledMm",
     "TestTracing",
 ]

@@ -88,6 +88,24 @@ def _cov(rows, width, dtype, device, layout):
     return (randn((rows, width), dtype, device, layout, grad=False),)
 
 
+def _grouped_mm(rows, width, dtype, device, layout):
+    x = randn((rows, width), dtype, device, layout)
+    weights = randn((3, width, 24), dtype, device, layout)
+    offsets = torch.tensor([rows // 2, rows // 2, 2 * rows], device=device)
+    return x, weights, offsets, torch.randint(max(rows, 1), (2 * rows,), device=device)
+
+
+def random_bits(*shape, device):
+    return torch.randint(-(2**31), 2**31, shape, device=device).int()
+
+
+def _int4_matmul(rows, width, dtype, device, layout):
+    x = randn((rows, width), dtype, device, layout, grad=False)
+    scales = randn((1, 24), dtype, device, layout, grad=False)
+    packed, zeros = (random_bits(*s, device=device) for s in [(width // 8, 24), (1, 3)])
+    return x, packed, scales, zeros
+
+
 SAMPLES = {
     "rms_gate_norm": Sample(ops.rms_gate_norm, reference.rms_gate_norm, _rms_gate_norm),
     "geglu": Sample(ops.geglu, reference.geglu, _geglu),
@@ -105,6 +123,12 @@ SAMPLES = {
         lowered=True,
     ),
     "cov": Sample(cov, reference.cov, _cov),
+    "grouped_mm": Sample(
+        ops.grouped_mm, reference.grouped_mm, _grouped_mm, lowered=True
+    ),
+    "int4_matmul": Sample(
+        ops.int4_matmul, reference.int4_matmul, _int4_matmul, lowered=True
+    ),
 }
 
 every_op = pytest.mark.parametrize("sample", SAMPLES.values(), ids=SAMPLES.keys())

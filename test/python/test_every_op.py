@@ -100,7 +100,7 @@ class TestEveryOp:
             cast = outputs_of(sample.op(*args))
         if sample.lowered:
             args = [
-                arg.bfloat16() if getattr(arg, "requires_grad", False) else arg
+                arg.bfloat16() if getattr(arg, "dtype", None) == torch.float32 else arg
                 for arg in args
             ]
         assert all(map(same_bits, cast, outputs_of(sample.op(*args))))

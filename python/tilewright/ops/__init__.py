@@ -5,10 +5,14 @@ from tilewright.ops._cross_entropy import cross_entropy, cross_entropy_with_grad
 from tilewright.ops._fused_linear_cross_entropy import fused_linear_cross_entropy
 from tilewright.ops._geglu import geglu
 from tilewright.ops._geglu_mlp import geglu_mlp
+from tilewright.ops._grouped_mm import grouped_mm
+from tilewright.ops._int4_matmul import int4_matmul
 from tilewright.ops._matmul import matmul
+from tilewright.ops._quantize import quantize
 from tilewright.ops._repeat_interleave import repeat_interleave
 from tilewright.ops._rms_gate_norm import rms_gate_norm
 from tilewright.ops._rope import fused_rotary_position_embedding
+from tilewright.ops._scaled_mm import scaled_mm
 
 __all__ = [
     "cov",
@@ -18,7 +22,11 @@ __all__ = [
     "fused_rotary_position_embedding",
     "geglu",
     "geglu_mlp",
+    "grouped_mm",
+    "int4_matmul",
     "matmul",
+    "quantize",
     "repeat_interleave",
     "rms_gate_norm",
+    "scaled_mm",
 ]

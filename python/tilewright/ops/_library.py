@@ -2,11 +2,12 @@
 
 import functools
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 from tilewright import _C
 from tilewright._errors import ArgumentError
-from tilewright._frameworks import Tensor, is_torch
+from tilewright._frameworks import DTYPE_NAMES, Tensor, is_torch
 from tilewright._module import Module
 from tilewright._op import Op
 from tilewright._types import DIRECT
@@ -30,6 +31,16 @@ def shape_of(op: str, name: str, tensor: Tensor) -> tuple[int, ...]:
             f"but is a {type(tensor).__name__}"
         )
     return tuple(tensor.shape)
+
+
+def dtype_name(op: str, name: str, dtype: Any, choices: Sequence[str]) -> str:
+    """Which of the dialect's `choices` a dtype of any framework is."""
+    given = str(dtype).rpartition(".")[2].rstrip("'>")
+    for choice in choices:
+        if given == DTYPE_NAMES[choice]:
+            return choice
+    listed = ", ".join([DTYPE_NAMES[choice] for choice in choices])
+    raise ArgumentError(f"{op}: '{name}' must be one of {listed}, but is {given}")
 
 
 def wanted(*flags: bool) -> list[bool | None]:
