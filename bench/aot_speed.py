@@ -15,7 +15,10 @@ MLP = "T=bf16,M=1024,H=256,I=768,O=256"
 LINEAR_LOSS = "T=bf16,I=i64,W=f32,N=1024,H=128,V=2048"
 PLAIN_LINEAR_LOSS = "CAP=0,SMOOTH=0,bias=absent,ce_weight=absent,logits=absent"
 SOFT_LOSS = "T=f32,P=f32,W=f32,N=1024,V=8192"
+GROUPS = "T=bf16,I=i32,J=i32,M=2048,R=2048,K=512,N=512,E=2"
+GROUP_INPUTS = "--in offsets=random:1024..1025"
 PRODUCTS = {"matmul", "geglu_mlp", "fused_linear_cross_entropy", "cov"}
+PRODUCTS |= {"scaled_mm", "int4_matmul", "grouped_mm"}
 
 # For each public op of the library: its file, the settings of a call, its other
 # arguments, what else narrows its bundle, and its outputs.
@@ -76,6 +79,50 @@ OPS = {
     ),
     "matmul": ("matmul", "T=f32,M=1024,N=1536,K=512", "", "", "c"),
     "batched_matmul": ("matmul", "T=bf16,B=16,M=512,N=512,K=512", "", "", "c"),
+    "scaled_mm": (
+        "scaled_mm",
+        "A=f8E4M3FN,B=f8E4M3FN,T=bf16,M=1024,N=1024,K=512,SM=1024,SA=4,SB=4,SN=8",
+        "",
+        "",
+        "c",
+    ),
+    "scaled_mm_int8": (
+        "scaled_mm",
+        "T=bf16,M=1024,N=1024,K=512,SM=1024,SN=1",
+        "",
+        "",
+        "c",
+    ),
+    "quantize_rows": (
+        "quantize",
+        "T=bf16,Q=f8E4M3FN,M=4096,K=4096,W=128",
+        "",
+        "",
+        "q scale",
+    ),
+    "quantize_squares": ("quantize", "T=bf16,Q=i8,M=4096,K=4096", "", "", "q scale"),
+    "int4_matmul": (
+        "int4_matmul",
+        "T=bf16,M=16,N=4096,K=1024,G=8",
+        "",
+        "zeros=absent",
+        "y",
+    ),
+    "grouped_mm": ("grouped_mm", f"{GROUPS},Y=bf16", GROUP_INPUTS, "rows=absent", "y"),
+    "grouped_mm_weight_gradient": (
+        "grouped_mm",
+        GROUPS,
+        GROUP_INPUTS,
+        "rows=absent",
+        "dweights",
+    ),
+    "grouped_mm_picked_gradient": (
+        "grouped_mm",
+        GROUPS,
+        f"{GROUP_INPUTS} --in rows=random:0..2048",
+        "",
+        "dx",
+    ),
     "geglu_mlp": ("geglu_mlp", MLP, "", "gate=absent,up=absent", "y"),
     "geglu_mlp_backward": ("geglu_mlp", MLP, "", "", "dx dw_gate dw_up dw_down"),
     "fused_linear_cross_entropy": (

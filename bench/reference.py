@@ -114,6 +114,79 @@ def cov(
     return torch.cov(x, correction=correction, fweights=fweights, aweights=aweights)
 
 
+def grouped_mm(
+    x: Tensor, weights: Tensor, offsets: Tensor, rows: Tensor | None = None
+) -> Tensor:
+    picked = x if rows is None else x[rows]
+    *groups, rest = picked.tensor_split(offsets.tolist())
+    products = [group @ w for group, w in zip(groups, weights, strict=True)]
+    return torch.cat([*products, rest.new_zeros(len(rest), weights.shape[2])])
+
+
+def dequantized(values: Tensor, scale: Tensor) -> Tensor:
+    """A matrix times its scales: of each axis, each element or each block of 128."""
+    scale = scale.reshape(1, 1) if scale.ndim < 2 else scale
+    for axis, size in enumerate(values.shape):
+        if scale.shape[axis] not in (1, size):
+            scale = scale.repeat_interleave(128, axis).narrow(axis, 0, size)
+    return values.to(scale.dtype) * scale
+
+
+def scaled_mm(
+    a: Tensor, b: Tensor, scale_a: Tensor, scale_b: Tensor, out_dtype: torch.dtype
+) -> Tensor:
+    product = dequantized(a, scale_a) @ dequantized(b, scale_b)
+    return product if product.dtype == torch.float64 else product.to(out_dtype)
+
+
+def int4_weights(packed: Tensor, scales: Tensor, zeros: Tensor | None = None) -> Tensor:
+    shifts = torch.arange(0, 32, 4, device=packed.device)
+    w = (packed[:, None] >> shifts[:, None] & 15).flatten(0, 1)
+    w = w.unflatten(0, (len(scales), -1))
+    if zeros is None:
+        w = w - 8
+    else:
+        w = w - (zeros[..., None] >> shifts & 15).flatten(1)[:, None, : w.shape[2]]
+    return (w.to(scales.dtype) * scales[:, None]).flatten(0, 1)
+
+
+def int4_matmul(
+    x: Tensor, packed: Tensor, scales: Tensor, zeros: Tensor | None = None
+) -> Tensor:
+    return x @ int4_weights(packed, scales, zeros)
+
+
+def sorted_by_expert(chosen: Tensor, experts: int, block: int) -> tuple[Tensor, Tensor]:
+    """The `ids` and `experts` of natural/moe.mlir, from each token's choices."""
+    flat = chosen.flatten()
+    lists = [(flat == e).nonzero().flatten() for e in range(experts)]
+    padded = [functional.pad(i, (0, -len(i) % block), value=len(flat)) for i in lists]
+    owners = [e for e, ids in enumerate(padded) for _ in range(len(ids) // block)]
+    return torch.cat(padded).int(), torch.tensor(owners, device=flat.device).int()
+
+
+def moe(
+    x: Tensor,
+    w: Tensor,
+    ids: Tensor,
+    experts: Tensor,
+    gates: Tensor,
+    top: int,
+    block: int,
+) -> Tensor:
+    y = x.new_empty(len(gates), w.shape[1])
+    for some, e in zip(ids.long().split(block), experts.tolist(), strict=True):
+        some = some[some < len(gates)]
+        y[some] = (x[some // top] @ w[e].T * gates[some, None]).to(x.dtype)
+    return y
+
+
+def conv3x3(x: Tensor, w: Tensor) -> Tensor:
+    """Channels come last in both, and in the result."""
+    y = functional.conv2d(x.permute(0, 3, 1, 2), w.permute(0, 3, 1, 2), padding=1)
+    return y.permute(0, 2, 3, 1)
+
+
 def relative_error(result: Tensor, oracle: Tensor) -> float:
     error = float((result.double() - oracle).norm())
     return error / (float(oracle.norm()) or 1.0)

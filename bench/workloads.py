@@ -66,7 +66,7 @@ def _load(file: str, name: str) -> tilewright.Op:
     return tilewright.load(Path(__file__).parent / "natural" / f"{file}.mlir", name)
 
 
-def _natural(file: str, name: str = "") -> Callable[..., Any]:
+def natural(file: str, name: str = "") -> Callable[..., Any]:
     return lambda *args: _load(file, name or file)(*args)
 
 
@@ -140,35 +140,35 @@ _SUM = 1e-5
 
 # fmt: off
 NATURAL = [
-    Workload("colsum", _natural("colsum"), lambda x: _wide(x).sum(0), BF16,
+    Workload("colsum", natural("colsum"), lambda x: _wide(x).sum(0), BF16,
              [(32768, 4096), (50000, 768)], (3000, 40), slack=_SUM),
-    Workload("total_sum", _natural("total_sum"), torch.sum, F32, [(2**25,)], (600001,),
+    Workload("total_sum", natural("total_sum"), torch.sum, F32, [(2**25,)], (600001,),
              lambda make, n: [make.fraction(n)], _SUM),
-    Workload("bn_stats", _natural("bn_stats"), _bn_stats, BF16,
+    Workload("bn_stats", natural("bn_stats"), _bn_stats, BF16,
              [(128, 64, 112, 112)], (20, 3, 50, 50), slack=_SUM),
-    Workload("cumsum", _natural("cumsum"), lambda x: x.cumsum(-1), F32,
+    Workload("cumsum", natural("cumsum"), lambda x: x.cumsum(-1), F32,
              [(256, 128256), (1, 2**26)], (2, 300001), slack=_SUM),
-    Workload("linrec", _natural("linrec"), lambda a, b: _linrec(a, b, 1), BF16,
+    Workload("linrec", natural("linrec"), lambda a, b: _linrec(a, b, 1), BF16,
              [(8, 4096, 2560)], (2, 200, 72), _decays),
-    Workload("linrec_rows", _natural("linrec", "linrec_rows"),
+    Workload("linrec_rows", natural("linrec", "linrec_rows"),
              lambda a, b: _linrec(a, b, 2), BF16, [(8, 2560, 4096)], (2, 3, 1000),
              _decays),
-    Workload("embedding_bwd", _natural("embedding_bwd"), _embedding_bwd, BF16,
+    Workload("embedding_bwd", natural("embedding_bwd"), _embedding_bwd, BF16,
              [(32768, 32000, 1024)], (100, 30, 72),
              lambda make, n, v, d: [make.ids(n, v), make.real(n, d), v], _SUM),
-    Workload("histogram", _natural("histogram"),
+    Workload("histogram", natural("histogram"),
              lambda x, *bins: torch.histc(x.float(), *bins), F32,
              [(2**23, 256)], (50000, 16),
              lambda make, n, bins: [make.fraction(n) * 0.99, bins, 0.0, 1.0]),
-    Workload("causal_conv1d", _natural("causal_conv1d"), _conv1d, BF16,
+    Workload("causal_conv1d", natural("causal_conv1d"), _conv1d, BF16,
              [(8, 2048, 4096, 4)], (2, 3, 2104, 4),
              lambda make, b, c, n, k: [make.real(b, c, n), make.real(c, k),
                                        make.real(c)]),
-    Workload("adaln", _natural("adaln"), _adaln, BF16, [(32, 1024, 1152)], (2, 5, 1152),
+    Workload("adaln", natural("adaln"), _adaln, BF16, [(32, 1024, 1152)], (2, 5, 1152),
              _adaln_arguments),
-    Workload("bmm_small", _natural("bmm_small"), lambda a, b: a @ b, F32,
+    Workload("bmm_small", natural("bmm_small"), lambda a, b: a @ b, F32,
              [(524288, 4, 4)], (301, 4, 4), _alike(2)),
-    Workload("add_rmsnorm backward", _natural("add_rmsnorm", "backward"),
+    Workload("add_rmsnorm backward", natural("add_rmsnorm", "backward"),
              _rmsnorm_backward, BF16, [(16384, 4096)], (300, 72),
              lambda make, b, d: [*_alike(3)(make, b, d), make.real(d),
                                  make.fraction(b, 1).float()]),
