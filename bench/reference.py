@@ -222,3 +222,54 @@ def fault(result: Tensor, eager: Tensor, oracle: Tensor, slack: float = 0.0) -> 
     if result.numel() >= ENOUGH_NUMBERS and not ours <= max(2 * theirs, rounding):
         return f"relative error {ours:.3g} against eager's {theirs:.3g}"
     return ""
+
+
+def attention(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    attn_mask: Tensor | None = None,
+    *,
+    is_causal: bool = False,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+    window: int | None = None,
+    softcap: float | None = None,
+    return_lse: bool = False,
+) -> Any:
+    if enable_gqa:
+        k, v = (x.repeat_interleave(q.shape[-3] // x.shape[-3], -3) for x in (k, v))
+    s = q @ k.mT * (q.shape[-1] ** -0.5 if scale is None else scale)
+    if softcap:
+        s = torch.tanh(s / softcap) * softcap
+    if attn_mask is not None:
+        is_bool = attn_mask.dtype == torch.bool
+        s = s.masked_fill(~attn_mask, -torch.inf) if is_bool else s + attn_mask
+    if is_causal or window:
+        i, j = (torch.arange(n, device=s.device) for n in s.shape[-2:])
+        behind = i[:, None] - j
+        s = s.masked_fill((behind < 0) | (behind >= (window or len(i))), -torch.inf)
+    empty = (s == -torch.inf).all(-1, keepdim=True)
+    s = s.masked_fill(empty, 0)
+    o = (torch.softmax(s, -1) * ~empty) @ v
+    lse = s.logsumexp(-1).masked_fill(empty[..., 0], -torch.inf)
+    return (o, lse) if return_lse else o
+
+
+def varlen_attention(
+    q: Tensor, k: Tensor, v: Tensor, q_offsets: Tensor, k_offsets: Tensor, **options: Any
+) -> Tensor:
+    o = q.new_zeros(*q.shape[:2], v.shape[2])
+    for s in range(len(q_offsets) - 1):
+        rows, keys = (slice(*x[s : s + 2].tolist()) for x in (q_offsets, k_offsets))
+        parts = (x.transpose(0, 1) for x in (q[rows], k[keys], v[keys]))
+        o[rows] = attention(*parts, enable_gqa=True, **options).transpose(0, 1)
+    return o
+
+
+def paged_attention(
+    q: Tensor, k_cache: Tensor, v_cache: Tensor, table: Tensor, lengths: Tensor
+) -> Tensor:
+    k, v = (x[table].flatten(1, 2).transpose(1, 2) for x in (k_cache, v_cache))
+    holds = torch.arange(k.shape[2], device=q.device) < lengths[:, None, None, None]
+    return attention(q[:, :, None], k, v, holds, enable_gqa=True)[:, :, 0]

@@ -7,6 +7,7 @@ tilewright_compiler_library(TilewrightPasses
     Pipeline.cpp
     analysis/Access.cpp analysis/CostModel.cpp analysis/DotLayouts.cpp
     analysis/FactAnalysis.cpp analysis/Facts.cpp analysis/Footprint.cpp
+    analysis/Intervals.cpp
     analysis/LayoutChoice.cpp analysis/LinearIndex.cpp analysis/Movement.cpp
     analysis/PrintFacts.cpp analysis/Remarks.cpp analysis/Streams.cpp
     layout/AssignLayouts.cpp layout/ExpandScans.cpp layout/ExpandSorts.cpp
@@ -16,14 +17,15 @@ tilewright_compiler_library(TilewrightPasses
     op/Pack.cpp op/Specialize.cpp op/SpecializeOptions.cpp op/Split.cpp
     product/Dots.cpp product/OfferOperands.cpp product/OperandKernels.cpp
     product/Operands.cpp product/PrepareDots.cpp product/Products.cpp
-    product/Shares.cpp product/UnbatchDots.cpp
+    product/Shares.cpp product/Sweeps.cpp product/UnbatchDots.cpp
     schedule/AwaitDots.cpp schedule/Pointwise.cpp schedule/PrefetchLoads.cpp schedule/Producer.cpp
     schedule/StoreInBulk.cpp schedule/StreamLoads.cpp schedule/UseWarpgroups.cpp
     shape/AlignRows.cpp shape/ChooseGeometry.cpp shape/EncodeSorts.cpp
     shape/FuseReductions.cpp shape/KeepNarrow.cpp shape/Masks.cpp
     shape/Moments.cpp shape/Pad.cpp shape/PadReshape.cpp shape/PlaceLoads.cpp
-    shape/Roll.cpp shape/Roller.cpp shape/RollerLoops.cpp shape/Scans.cpp
-    shape/SiftSelections.cpp shape/Simplify.cpp shape/Sorts.cpp shape/Unroll.cpp
+    shape/Rescale.cpp shape/Roll.cpp shape/Roller.cpp shape/RollerLoops.cpp shape/Scans.cpp
+    shape/SiftSelections.cpp shape/Simplify.cpp shape/Skipping.cpp
+    shape/Sorts.cpp shape/Unroll.cpp
   LINK TilewrightFrontend MLIRAnalysis MLIRPass MLIRTransforms)
 
 # The stable algorithms of libstdc++ 12 call a function that it deprecates.

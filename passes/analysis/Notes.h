@@ -14,6 +14,9 @@ namespace tilewright::tile {
 /// A reduce that keeps its elements' order, as the total of a scan must. Its
 /// combiner need not commute.
 inline constexpr llvm::StringLiteral kOrdered = "ordered";
+/// On the ops from a running maximum to its exponential, until their loop is
+/// made: the extent that it runs along. See Rescale.h.
+inline constexpr llvm::StringLiteral kRunning = "running";
 /// A scan whose results leave out their own element.
 inline constexpr llvm::StringLiteral kExclusive = "exclusive";
 /// On a load in a loop: the view's axis along which the next trip reads on.

@@ -22,6 +22,7 @@
 #include "passes/op/Alternatives.h"
 #include "passes/op/Specialize.h"
 #include "passes/shape/Moments.h"
+#include "passes/shape/Rescale.h"
 #include "passes/shape/Roller.h"
 #include "passes/shape/Scans.h"
 
@@ -72,29 +73,6 @@ static int64_t effortAlong(KernelOp kernel, Attribute extent) {
       llvm::bit_floor<uint64_t>(std::clamp<int64_t>(total / access, 1, 64)));
 }
 
-/// Moves the stores that do not run along `extent` as late as they can go, with
-/// what only they need, so that they end no round of reductions early.
-static void postponeStores(KernelOp kernel, Attribute extent) {
-  SmallVector<Operation *> ops = collect(kernel);
-  for (Operation *op : llvm::reverse(ops)) {
-    auto store = dyn_cast<StoreOp>(op);
-    if (op->getParentOp() != kernel ||
-        !(store || isa<ElementwiseOp, ReshapeOp>(op)) ||
-        llvm::is_contained(shapeOf(op->getOperand(0)), extent))
-      continue;
-    if (!store && !op->use_empty())
-      sinkToFirstUser(op);
-    while (store && op->getNextNode() &&
-           !op->getNextNode()
-                ->walk([&](AccessOp other) {
-                  return conflict(store, other) ? WalkResult::interrupt()
-                                                : WalkResult::advance();
-                })
-                .wasInterrupted())
-      op->moveAfter(op->getNextNode());
-  }
-}
-
 /// Scratch is laid out by programs, so all kernels must have the same ones.
 /// Tiles get wide enough to read whole lines, and no larger.
 static LogicalResult fixTunables(KernelOp kernel) {
@@ -121,7 +99,8 @@ public:
 
   LogicalResult plan() {
     effort = effortAlong(*base, extent);
-    postponeStores(*base, extent);
+    postponeUses(*base->getBody(), extent);
+    rescaleSums(*base, extent);
     mergeVariances(*base, extent);
     for (ScanOp scan : collect<ScanOp>(*base)) {
       if (shapeOf(scan.getInputs()[0])[scan.getAxis()] != extent)

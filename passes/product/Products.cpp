@@ -85,8 +85,9 @@ static bool isWholeDepth(KernelOp kernel, Attribute extent) {
 
 /// Returns the kernel that it offers, if any.
 static KernelOp offerRolled(Alternatives &all) {
-  // Two trips would hardly overlap.
-  constexpr int64_t mostExtents = 2, trip = 64, leastDepth = 2 * trip + 1;
+  constexpr int64_t mostExtents = 2, trip = 64;
+  // Two trips would hardly overlap. A sweep loads a whole operand only once.
+  int64_t leastDepth = (sweptExtent(all.kernel) ? 4 : 2) * trip + 1;
   SetVector<Attribute> extents;
   for (DotOp dot : collect<DotOp>(all.kernel))
     if (isWholeDepth(all.kernel, depthOf(dot)))
@@ -114,6 +115,10 @@ void offerProducts(Alternatives &all, OperandKernels &operands) {
   if (!hasDot(all.kernel))
     return;
   auto offerRest = [&](Alternatives &to) {
+    for (KernelOp kernel : offerSweeps(to)) {
+      Alternatives swept = to.nested(kernel);
+      offerOperands(swept, operands);
+    }
     offerOperands(to, operands);
     offerShares(to, /*mayBeNarrow=*/true);
   };

@@ -4,7 +4,8 @@
 // turn:
 //
 //   rolled    A dot over a whole axis becomes a loop over its depth.
-//   operands  Earlier kernels split or align the operands that are used often.
+//   swept     A whole axis of a dot's result becomes a loop too.
+//   operands   Earlier kernels split or align the operands that are used often.
 //   shares    The last, partly filled wave of programs is cut along the depth.
 //
 //===----------------------------------------------------------------------===//
@@ -16,6 +17,10 @@
 
 namespace tilewright::tile {
 
+/// An extent that a dot's result has and no store does. Null if there is none.
+mlir::Attribute sweptExtent(KernelOp kernel);
+/// Returns the kernels that may take prepared operands.
+llvm::SmallVector<KernelOp> offerSweeps(Alternatives &all);
 void offerOperands(Alternatives &all, OperandKernels &kernels);
 /// A kernel whose operands were worth preparing does not have a narrow result.
 void offerShares(Alternatives &all, bool mayBeNarrow);

@@ -52,8 +52,9 @@ static std::optional<Scalar> paddingOf(Value tile, unsigned depth) {
                   ScalarType(elementOf(tile)), operands.data());
 }
 
-/// Even if its type is still a symbol. A negative zero does not count.
-static bool isZero(Value value) {
+bool isZeroConstant(Value value) {
+  while (auto spread = value.getDefiningOp<BroadcastOp>())
+    value = spread.getSource();
   auto constant = value.getDefiningOp<ConstantOp>();
   return constant && (matchPattern(constant.getValue(), m_Zero()) ||
                       matchPattern(constant.getValue(), m_PosZeroFloat()));
@@ -61,7 +62,8 @@ static bool isZero(Value value) {
 
 bool readsZerosOutside(Operation *op) {
   return TypeSwitch<Operation *, bool>(op)
-      .Case<LoadOp, GatherOp>([](auto read) { return isZero(read.getPad()); })
+      .Case<LoadOp, GatherOp>(
+          [](auto read) { return isZeroConstant(read.getPad()); })
       .Default(false);
 }
 
@@ -73,7 +75,7 @@ bool isPaddedWithZeros(Value tile) {
 }
 
 bool isPaddedWith(Value tile, Value value) {
-  if (isZero(value) && isPaddedWithZeros(tile))
+  if (isZeroConstant(value) && isPaddedWithZeros(tile))
     return true;
   Attribute constant = splatConstant(value);
   std::optional<Scalar> padding = paddingOf(tile, /*depth=*/5);

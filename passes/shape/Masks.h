@@ -21,6 +21,9 @@ void maskOut(mlir::Operation *op, mlir::Value valid);
 /// Whether the added elements of `tile` are sure to equal the scalar `value`,
 /// given that loads fill theirs with their pad value.
 bool isPaddedWith(mlir::Value tile, mlir::Value value);
+/// Whether it is the constant zero or a broadcast of that, even if its type is
+/// still a symbol. A negative zero does not count.
+bool isZeroConstant(mlir::Value value);
 /// Whether it is a load or a gather whose pad is zero.
 bool readsZerosOutside(mlir::Operation *op);
 /// Whether it is a load with zeros past its view, perhaps transposed or cast.

@@ -14,21 +14,11 @@ namespace tilewright::tile {
 /// Sums along one axis after another.
 using Sums = SmallVector<ReduceOp>;
 
-static bool isSum(ReduceOp op) {
-  Block &body = *op.getBody();
-  Attribute init = splatConstant(op.getInits()[0]);
-  return op.getNumResults() == 1 && body.getOperations().size() == 2 &&
-         isa<AddOp>(body.front()) &&
-         llvm::equal(body.front().getOperands(), body.getArguments()) &&
-         body.back().getOperand(0) == body.front().getResult(0) &&
-         !op->hasAttr(kOrdered) && isa_and_present<FloatAttr>(init) &&
-         cast<FloatAttr>(init).getValue().isZero();
-}
-
 /// The sums that end in `total`, the first first.
 static Sums sumsOf(Value total) {
   Sums sums;
-  for (ReduceOp op; (op = total.getDefiningOp<ReduceOp>()) && isSum(op);
+  for (ReduceOp op;
+       (op = total.getDefiningOp<ReduceOp>()) && isNamed<AddOp>(op, 0);
        total = op.getInputs()[0])
     sums.insert(sums.begin(), op);
   return sums;

@@ -3,9 +3,22 @@
 #ifndef TILEWRIGHT_PASSES_SHAPE_MOMENTS_H
 #define TILEWRIGHT_PASSES_SHAPE_MOMENTS_H
 
-#include "dialect/Tile.h"
+#include "passes/analysis/Notes.h"
 
 namespace tilewright::tile {
+
+/// Whether it folds one tile of floats with `Op`, from `identity`.
+template <typename Op>
+bool isNamed(ReduceOp op, double identity) {
+  mlir::Block &body = *op.getBody();
+  auto init = mlir::dyn_cast_if_present<mlir::FloatAttr>(
+      splatConstant(op.getInits()[0]));
+  return op.getNumResults() == 1 && body.getOperations().size() == 2 &&
+         mlir::isa<Op>(body.front()) &&
+         llvm::equal(body.front().getOperands(), body.getArguments()) &&
+         body.back().getOperand(0) == body.front().getResult(0) &&
+         !op->hasAttr(kOrdered) && init && init.getValueAsDouble() == identity;
+}
 
 /// A sum of squared distances from a mean has to wait for that mean, so a loop
 /// over `extent` would read the elements twice. This makes each such sum

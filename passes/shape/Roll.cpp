@@ -7,6 +7,7 @@
 #include "passes/analysis/Streams.h"
 #include "passes/product/Dots.h"
 #include "passes/shape/Moments.h"
+#include "passes/shape/Rescale.h"
 #include "passes/shape/Roller.h"
 
 using namespace mlir;
@@ -116,6 +117,8 @@ struct RollPass
                       !leastSelectedChunk(kernel, extent)))
         return success();
       mergeVariances(kernel, extent);
+      if (!fits || isCrowded)
+        rescaleSums(kernel, extent);
       Roller roller(kernel, extent, made);
       if (failed(roller.plan(/*quietly=*/fits)))
         return success(fits);

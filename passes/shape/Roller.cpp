@@ -1,17 +1,38 @@
-//===- Roller.cpp - Which loops an extent needs, and whether it can have them
-//-===//
+//===- Roller.cpp - Which loops an extent needs, if it can have them ------===//
 
 #include "passes/shape/Roller.h"
 
 #include "dialect/tile/Size.h"
 #include "passes/Passes.h"
 #include "passes/analysis/Access.h"
+#include "passes/analysis/Notes.h"
 #include "passes/product/Dots.h"
 #include "passes/shape/Masks.h"
 
 using namespace mlir;
 
 namespace tilewright::tile {
+
+void postponeUses(Block &block, Attribute extent) {
+  for (Operation *op :
+       llvm::to_vector(llvm::make_pointer_range(llvm::reverse(block)))) {
+    auto store = dyn_cast<StoreOp>(op);
+    if (!(store || isa<ElementwiseOp, ReshapeOp, BroadcastOp>(op)) ||
+        llvm::is_contained(shapeOf(op->getOperand(0)), extent))
+      continue;
+    if (!store)
+      sinkToFirstUser(op);
+    while (store && op->getNextNode() &&
+           !op->getNextNode()->hasTrait<OpTrait::IsTerminator>() &&
+           !op->getNextNode()
+                ->walk([&](AccessOp other) {
+                  return conflict(store, other) ? WalkResult::interrupt()
+                                                : WalkResult::advance();
+                })
+                .wasInterrupted())
+      op->moveAfter(op->getNextNode());
+  }
+}
 
 std::optional<unsigned> Roller::wideAxis(Value value) const {
   ShapeRef shape = shapeOf(value);
@@ -128,6 +149,8 @@ bool Roller::keepsWideAxis(ReshapeOp op) const {
 }
 
 static bool mustPrecede(Operation *sink, Operation *later) {
+  if (isa<MaxOp>(later) && later->hasAttr(kRunning))
+    return false;
   auto write = dyn_cast<AccessOp>(sink);
   return later
       ->walk([&](Operation *op) {
@@ -227,6 +250,14 @@ LogicalResult Roller::checkDirections(ArrayRef<Operation *> slice) const {
   return success();
 }
 
+SmallVector<Claim> Roller::masksOf(size_t group) const {
+  ArrayRef<Operation *> slice = slices[group].getArrayRef();
+  if (!isSwept ||
+      llvm::any_of(slice, [&](Operation *op) { return isWideScan(op); }))
+    return {};
+  return findMasks(sinkGroups[group], slice, extent);
+}
+
 bool Roller::isElementwise() const {
   SmallVector<AccessOp> accesses = collect<AccessOp>(kernel);
   return sinkGroups.size() == 1 &&
@@ -254,6 +285,8 @@ LogicalResult Roller::plan(bool quietly) {
       return failure();
     if (auto access = dyn_cast<AccessOp>(op); access && writes(access))
       allWrites.push_back(access);
+    isSwept |= (isa<DotOp>(op) && anyWide(op->getResults())) ||
+               op->getAttr(kRunning) == extent;
   }
   kernel.walk([&](Block *block) { groupSinks(*block); });
   for (ArrayRef<Operation *> sinks : sinkGroups) {

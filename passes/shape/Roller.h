@@ -13,6 +13,7 @@
 #define TILEWRIGHT_PASSES_SHAPE_ROLLER_H
 
 #include "dialect/tile/Build.h"
+#include "passes/shape/Skipping.h"
 #include "passes/shape/Sorts.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -21,6 +22,10 @@ namespace tilewright::tile {
 
 /// The loops that rolling other extents has made, and the extent of each.
 using MadeLoops = llvm::DenseMap<mlir::Operation *, mlir::Attribute>;
+
+/// Moves the stores that do not run along `extent` as late as they can go, with
+/// what only they need, so that they end no round of reductions early.
+void postponeUses(mlir::Block &block, mlir::Attribute extent);
 
 class Roller {
 public:
@@ -34,6 +39,12 @@ public:
   mlir::LogicalResult plan(bool quietly);
   /// The sinks of each loop, in order.
   llvm::ArrayRef<Ops> groups() const { return sinkGroups; }
+
+  /// Those of a group, in a kernel with a dot. Its loop skips what they rule
+  /// out.
+  llvm::SmallVector<Claim> masksOf(size_t group) const;
+  /// Makes the loops skip more, since a mask is known to leave only these.
+  void keepWithin(Positions positions) { within = positions; }
 
   /// Whether one loop would do all that the kernel does, with trips that may
   /// run in any order.
@@ -81,8 +92,12 @@ private:
                               unsigned axis, const Trip &trip) const;
   void adapt(mlir::Operation *original, mlir::Operation *copy,
              const Trip &trip) const;
-  void emitLoop(llvm::ArrayRef<mlir::Operation *> sinks,
-                llvm::ArrayRef<mlir::Operation *> slice) const;
+  std::pair<mlir::Value, mlir::Value> visited(TileBuilder &b, size_t group,
+                                              mlir::Value end) const;
+  bool keepsTotal(ReduceOp op) const;
+  void emitLoop(size_t group) const;
+  void rescale(llvm::ArrayRef<mlir::Operation *> sinks,
+               mlir::scf::ForOp loop) const;
   RunningSelection selectionOf(SortKeysOp op) const;
   void finishSelection(SortKeysOp op, mlir::scf::ForOp loop, unsigned first,
                        const Trip &trip) const;
@@ -94,6 +109,9 @@ private:
   KernelOp kernel;
   mlir::Attribute extent, chunk;
   mlir::Value begin, limit;
+  Positions within;
+  /// A dot's result has the extent, or a sum is rescaled as it goes.
+  bool isSwept = false;
   MadeLoops &made;
   llvm::DenseMap<mlir::Operation *, size_t> order;
   llvm::SmallVector<AccessOp> allWrites;

@@ -10,8 +10,11 @@
 #include "passes/analysis/Remarks.h"
 #include "passes/product/Dots.h"
 #include "passes/shape/Masks.h"
+#include "passes/shape/Rescale.h"
 #include "passes/shape/Scans.h"
 #include "passes/shape/Sorts.h"
+
+#include "mlir/Analysis/TopologicalSortUtils.h"
 
 using namespace mlir;
 
@@ -32,7 +35,10 @@ static Value liesBefore(TileBuilder &b, Type like, unsigned axis, Value start,
 Value Roller::identityPastEnd(TileBuilder &b, Value part, Value whole,
                               Value init, unsigned axis,
                               const Trip &trip) const {
-  return isPaddedWith(whole, init)
+  return isPaddedWith(whole, init) || endsItself(whole, extent) ||
+                 (whole.getDefiningOp() &&
+                  readsZerosOutside(whole.getDefiningOp()) &&
+                  isZeroConstant(init))
              ? part
              : b.apply<SelectOp>(
                    liesBefore(b, part.getType(), axis, trip.start, trip.end),
@@ -87,10 +93,69 @@ static OperandRange foldedOperands(Operation *sink) {
                                             : 0);
 }
 
-/// A reduction keeps a chunk of partial results, and reduces it at the end. An
-/// ordered one, and a scan, keep their total so far.
-void Roller::emitLoop(ArrayRef<Operation *> sinks,
-                      ArrayRef<Operation *> slice) const {
+/// The bounds of a group's loop, in whole chunks from `begin`.
+std::pair<Value, Value> Roller::visited(TileBuilder &b, size_t group,
+                                        Value end) const {
+  Value first = begin ? begin : b.index(0);
+  Positions left = positionsLeft(b, masksOf(group), extent);
+  for (Positions each : {left, within}) {
+    if (each.first) {
+      Value skipped =
+          b.apply<MaxOp>(b.apply<SubOp>(each.first, first), b.index(0));
+      first = b.apply<AddOp>(
+          first, b.apply<MulOp>(b.apply<DivOp>(skipped, b.size(chunk)),
+                                b.size(chunk)));
+    }
+    if (each.end)
+      end = b.apply<MinOp>(end, each.end);
+  }
+  if (left.first || left.end)
+    remark(sinkGroups[group].back(),
+           "skips the chunks of {0} that its mask rules out",
+           sizeToString(extent));
+  return {first, end};
+}
+
+/// Otherwise it keeps a chunk of partial results, and reduces that at the end.
+bool Roller::keepsTotal(ReduceOp op) const {
+  return isSwept || op->hasAttr(kOrdered);
+}
+
+/// Gives each running maximum's terms its value of this trip, and rescales the
+/// sums so far to that.
+void Roller::rescale(ArrayRef<Operation *> sinks, scf::ForOp loop) const {
+  SmallVector<unsigned> places = {0};
+  for (Operation *sink : sinks)
+    places.push_back(places.back() + sink->getNumResults());
+  for (auto [place, sink] : llvm::zip(places, sinks)) {
+    std::optional<RunningMax> running =
+        isa<ReduceOp>(sink) ? RunningMax::of(loop.getResult(place))
+                            : std::nullopt;
+    if (!running)
+      continue;
+    TileBuilder b(sink->getLoc(), loop.getBody()->getTerminator());
+    Value before = loop.getRegionIterArgs()[place],
+          now = loop.getYieldedValues()[place];
+    MaxOp shift = running->shift;
+    shift.getResult().replaceUsesWithIf(
+        b.elementwiseLike(shift, {now, shift.getB()}),
+        [&](OpOperand &use) { return loop->isAncestor(use.getOwner()); });
+    shift->moveAfter(loop);
+    Value decay = running->decay(b, before, now);
+    for (auto [at, other] : llvm::zip(places, sinks)) {
+      if (!running->scales(other))
+        continue;
+      Value sum = loop.getRegionIterArgs()[at],
+            scaled = b.apply<MulOp>(sum, b.cast(decay, elementOf(sum)));
+      sum.replaceAllUsesExcept(scaled, scaled.getDefiningOp());
+    }
+  }
+  sortTopologically(loop.getBody());
+}
+
+void Roller::emitLoop(size_t group) const {
+  ArrayRef<Operation *> sinks = sinkGroups[group],
+                        slice = slices[group].getArrayRef();
   // In the order written, so that every read comes before the writes after it.
   Ops ops(slice);
   llvm::sort(ops, [&](Operation *x, Operation *y) {
@@ -112,7 +177,7 @@ void Roller::emitLoop(ArrayRef<Operation *> sinks,
   };
   for (Operation *sink : sinks) {
     if (auto reduce = dyn_cast<ReduceOp>(sink))
-      carry(reduce, reduce->hasAttr(kOrdered));
+      carry(reduce, keepsTotal(reduce));
     else if (auto sort = dyn_cast<SortKeysOp>(sink))
       carried.append(selectionOf(sort).start(b));
     else if (auto dot = dyn_cast<DotOp>(sink))
@@ -122,12 +187,12 @@ void Roller::emitLoop(ArrayRef<Operation *> sinks,
   for (ScanOp scan : scans)
     carry(scan, true);
 
-  Value first = begin ? begin : b.index(0), end = b.size(extent),
-        step = b.size(chunk);
+  Value end = b.size(extent), step = b.size(chunk);
   if (limit)
     end = b.apply<MinOp>(end, limit);
+  auto [first, last] = visited(b, group, end);
   auto loop =
-      scf::ForOp::create(b, first, end, step, carried,
+      scf::ForOp::create(b, first, last, step, carried,
                          [](OpBuilder &, Location, Value, ValueRange) {});
   made[loop] = extent;
   remark(
@@ -179,6 +244,10 @@ void Roller::emitLoop(ArrayRef<Operation *> sinks,
     seedScan(scan, earlier);
   }
   finishReductions(sinks, loop, trip);
+  if (isSwept) {
+    rescale(sinks, loop);
+    guardMasks(loop);
+  }
   for (Operation *sink : sinks)
     if (foldedOperands(sink).empty())
       sink->erase();
@@ -249,7 +318,7 @@ void Roller::finishReductions(ArrayRef<Operation *> sinks, scf::ForOp loop,
          llvm::enumerate(reduce.getInputs(), reduce.getInits()))
       parts.push_back(identityPastEnd(b, yield->getOperand(first + i), input,
                                       init, reduce.getAxis(), trip));
-    if (reduce->hasAttr(kOrdered)) {
+    if (keepsTotal(reduce)) {
       auto inner = cast<ReduceOp>(b.clone(*reduce));
       inner.getInputsMutable().assign(parts);
       parts = inner.getResults();
@@ -268,9 +337,13 @@ void Roller::finishReductions(ArrayRef<Operation *> sinks, scf::ForOp loop,
 
 void Roller::emit(Attribute newChunk, Value newBegin, Value newLimit) {
   std::tie(chunk, begin, limit) = std::tuple(newChunk, newBegin, newLimit);
-  for (auto [sinks, slice] : llvm::zip(sinkGroups, slices))
-    emitLoop(sinks, slice.getArrayRef());
+  for (size_t group : llvm::seq(sinkGroups.size()))
+    emitLoop(group);
+  // A maximum's shift has moved below the whole tiles that used it.
+  if (isSwept)
+    eraseDeadOps(kernel);
   eraseDeadOps(kernel);
+  kernel.walk([](Operation *op) { op->removeAttr(kRunning); });
 }
 
 } // namespace tilewright::tile

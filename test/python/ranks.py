@@ -184,11 +184,12 @@ def _checks():
     yield "DDP", check_training, torch.nn.parallel.DistributedDataParallel
     yield "FSDP2", check_training, fsdp
     yield "FSDP2 on each projection", check_training, fsdp_by_projection
-    for name in sorted(SAMPLES.keys() - {"rope", "cov"}):
+    for name in sorted(SAMPLES.keys() - {"rope", "cov", "grouped_mm"}):
         yield f"{name} on uneven rows", check_rows, name, 7
         yield f"{name} with an empty shard", check_rows, name, 1
     for name in ("rms_gate_norm", "cross_entropy", "matmul", "cov"):
         yield f"{name} gathers columns", check_gathered, name, Shard(1)
+        yield "grouped_mm gathers rows", check_gathered, "grouped_mm", Shard(0)
     yield "rope gathers each head", check_gathered, "rope", Shard(3)
     yield "geglu adds partial sums first", check_gathered, "geglu", Partial()
     yield "plain and sharded weights", check_plain_and_sharded_parameters

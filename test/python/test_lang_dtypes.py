@@ -125,9 +125,9 @@ class TestLangDtypes:
     def test_unpack(self, device):
         @tw.op
         def nibbles(x):
-            y, z = (tw.empty((x.shape[0], 8), dtype=t) for t in (tw.uint8, tw.int8))
+            y, z = (tw.empty((x.shape[0], x.shape[1] * 2), dtype=t) for t in (tw.uint8, tw.int8))
             for i in tw.tiles(x.shape[0]):
-                y[i, :], z[i, :] = tw.unpack(x[i, :4]), tw.unpack(x[i, :4], signed=True)
+                y[i, :], z[i, :] = tw.unpack(x[i, :]), tw.unpack(x[i, :], signed=True)
             return y, z
 
         x = ints(0, 256, 50, 4, dtype=np.uint8)

@@ -1,5 +1,10 @@
 """The op library. Each op takes any DLPack tensors; docs/ops.md defines them."""
 
+from tilewright.ops._attention import (
+    paged_attention,
+    scaled_dot_product_attention,
+    varlen_attention,
+)
 from tilewright.ops._cov import cov
 from tilewright.ops._cross_entropy import cross_entropy, cross_entropy_with_grad
 from tilewright.ops._fused_linear_cross_entropy import fused_linear_cross_entropy
@@ -25,8 +30,11 @@ __all__ = [
     "grouped_mm",
     "int4_matmul",
     "matmul",
+    "paged_attention",
     "quantize",
     "repeat_interleave",
     "rms_gate_norm",
+    "scaled_dot_product_attention",
     "scaled_mm",
+    "varlen_attention",
 ]

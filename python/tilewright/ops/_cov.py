@@ -54,7 +54,7 @@ def _forward(
     return c
 
 
-_op = register("tilewright::cov", _forward, sharded=_dtensor.rule("cov"))
+_op = register("tilewright::cov", _forward, sharded=_dtensor.rule("replicated"))
 
 
 def cov(

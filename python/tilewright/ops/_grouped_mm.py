@@ -1,9 +1,9 @@
 from collections.abc import Sequence
 
-from tilewright._errors import ArgumentError
+from tilewright._C import View
 from tilewright._frameworks import Tensor, empty
 from tilewright._register import register
-from tilewright.ops import _library
+from tilewright.ops import _dtensor, _library
 
 _NAME = "grouped_mm"
 
@@ -12,7 +12,7 @@ def _forward(
     x: Tensor, weights: Tensor, offsets: Tensor, rows: Tensor | None
 ) -> Tensor:
     y = empty(x, ((x if rows is None else rows).shape[0], weights.shape[2]))
-    return _library.kernel(_NAME)(x, weights, offsets, rows, out=y)
+    return _library.kernel(_NAME)(x, weights, offsets, rows, out=View(y))
 
 
 def _picked_gradient(
@@ -50,7 +50,7 @@ def _backward(
     return dx, _dweights(x, dy, offsets, rows) if needed[1] else None
 
 
-_op = register("tilewright::grouped_mm", _forward, backward=_backward, autocast="lower")
+_op = register("tilewright::grouped_mm", _forward, backward=_backward, autocast="lower", sharded=_dtensor.rule("replicated"))
 
 
 def grouped_mm(
@@ -63,9 +63,5 @@ def grouped_mm(
     """
     ranks = [("x", x, 2), ("weights", weights, 3), ("offsets", offsets, 1)]
     for name, tensor, rank in ranks + ([] if rows is None else [("rows", rows, 1)]):
-        if len(shape := _library.shape_of(_NAME, name, tensor)) != rank:
-            raise ArgumentError(
-                f"{_NAME}: '{name}' must have rank {rank}, but its shape is "
-                f"{list(shape)}"
-            )
+        _library.require_rank(_NAME, name, tensor, rank)
     return _op(x, weights, offsets, rows)

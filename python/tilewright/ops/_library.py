@@ -33,6 +33,13 @@ def shape_of(op: str, name: str, tensor: Tensor) -> tuple[int, ...]:
     return tuple(tensor.shape)
 
 
+def require_rank(op: str, name: str, tensor: Tensor, rank: int) -> None:
+    if len(shape := shape_of(op, name, tensor)) != rank:
+        raise ArgumentError(
+            f"{op}: '{name}' must have rank {rank}, but its shape is {list(shape)}"
+        )
+
+
 def dtype_name(op: str, name: str, dtype: Any, choices: Sequence[str]) -> str:
     """Which of the dialect's `choices` a dtype of any framework is."""
     given = str(dtype).rpartition(".")[2].rstrip("'>")

@@ -29,7 +29,7 @@ def _forward(a: Tensor, b: Tensor, tf32: bool) -> Tensor:
         rows = rank - 1, 1
         return _library.kernel("matmul")(View(a, rows), b, tf32, out=View(c, rows))
     a, b = (_axes.expanded(x, (*batch, *x.shape[-2:])) for x in (a, b))
-    return _library.kernel("matmul", "batched_matmul")(a, b, tf32, out=c)
+    return _library.kernel("matmul", "batched_matmul")(a, b, tf32, out=View(c))
 
 
 def _summed_to(shape: Sequence[int], a: Tensor, b: Tensor, tf32: bool) -> Tensor:

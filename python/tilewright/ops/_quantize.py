@@ -18,7 +18,7 @@ def _forward(
     rank = len(x.shape)
     q = empty(x, x.shape, to)
     if rows == 128:
-        return _library.kernel(_NAME, "quantize_squares")(x, out=(q, True))
+        return _library.kernel(_NAME, "quantize_squares")(x, out=(View(q), True))
     leading = 0 if rows is None else rank - 1
     length = math.prod(x.shape[leading:])
     blocks = max(-(-length // columns), 1) if columns else 1

@@ -1,6 +1,7 @@
 import math
 from typing import Any
 
+from tilewright._C import View
 from tilewright._errors import ArgumentError
 from tilewright._frameworks import Tensor, empty
 from tilewright._register import register
@@ -23,7 +24,7 @@ def _forward(a: Tensor, b: Tensor, scale_a: Tensor, scale_b: Tensor, to: str) ->
     )
     kernel = _library.kernel(_NAME, "scaled_mm_int8" if is_exact else _NAME)
     c = empty(a, (*a.shape[:-1], b.shape[-1]), to)
-    return kernel(a, b, scale_a, scale_b, out=c)
+    return kernel(a, b, scale_a, scale_b, out=View(c))
 
 
 _op = register("tilewright::scaled_mm", _forward)

@@ -213,7 +213,14 @@ def matmul(op: Op, a: Tensor, b: Tensor, tf32: bool) -> Tensor:
     return split.join(c, (*a.shape[:-1], b.shape[1]) if b.ndim == 2 else c.shape)
 
 
-def cov(op: Op, x: Tensor, *args: Any) -> Tensor:
+def int4_matmul(op: Op, x: Tensor, packed: Tensor, *args: Any) -> Tensor:
+    split = _Split(x, range(x.ndim - 1), packed, *args)
+    y = op(split.share(x), *[split.all_of(arg) for arg in (packed, *args)])
+    return split.join(y, (*x.shape[:-1], packed.shape[1]))
+
+
+def replicated(op: Op, x: Tensor, *args: Any) -> Tensor:
+    """For an op of which each result may need any part of the inputs."""
     split = _Split(x, [], *args)
-    c = op(*[split.all_of(arg) for arg in (x, *args)])
-    return split.join(c, c.shape)
+    y = op(*[split.all_of(arg) for arg in (x, *args)])
+    return split.join(y, y.shape)
