@@ -257,7 +257,12 @@ def attention(
 
 
 def varlen_attention(
-    q: Tensor, k: Tensor, v: Tensor, q_offsets: Tensor, k_offsets: Tensor, **options: Any
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    q_offsets: Tensor,
+    k_offsets: Tensor,
+    **options: Any,
 ) -> Tensor:
     o = q.new_zeros(*q.shape[:2], v.shape[2])
     for s in range(len(q_offsets) - 1):

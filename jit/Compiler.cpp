@@ -205,6 +205,11 @@ public:
   std::string source() const override {
     return rt::onOwnStack([&] { return borrow()->print(/*inFull=*/false); });
   }
+  std::string gradient(const std::string &op, const std::string &wanted,
+                       const std::string &settings) const override {
+    return rt::onOwnStack(
+        [&] { return borrow()->printGradient(op, wanted, settings); });
+  }
   std::string results() const override { return borrow()->results(); }
 
   const rt::Plan &plan() const override { return opPlans; }

@@ -3,6 +3,7 @@
 #include "jit/Session.h"
 
 #include "passes/Passes.h"
+#include "passes/grad/Gradient.h"
 #include "passes/op/Alternatives.h"
 
 #include "mlir/IR/Verifier.h"
@@ -40,17 +41,40 @@ Session::Session(const frontend::SourceFile &file, frontend::Sources sources,
       kernels.push_back(op);
 }
 
-std::string Session::print(bool inFull) {
+static std::string printOps(ArrayRef<tile::KernelOp> ops, bool inFull) {
   std::string text;
   llvm::raw_string_ostream os(text);
   OpPrintingFlags flags = OpPrintingFlags().assumeVerified().useLocalScope();
   flags = inFull ? flags.printGenericOpForm().enableDebugInfo()
                  : flags.printNameLocAsPrefix();
-  for (tile::KernelOp op : authored) {
+  for (tile::KernelOp op : ops) {
     op->print(os, flags);
     os << "\n";
   }
   return text;
+}
+
+std::string Session::print(bool inFull) { return printOps(authored, inFull); }
+
+std::string Session::printGradient(StringRef op, StringRef wanted,
+                                   StringRef settings) {
+  std::vector<std::string> names;
+  for (StringRef name : llvm::split(wanted, ','))
+    if (!name.trim().empty())
+      names.push_back(name.trim().str());
+  // A type that is given several values keeps all its choices.
+  llvm::StringMap<std::string> values;
+  StringRef last;
+  for (StringRef item : llvm::split(settings, ','))
+    if (auto [name, value] = item.split('='); item.contains('='))
+      values[last = name.trim()] += value.trim();
+    else
+      values.erase(last);
+  OwningOpRef<ModuleOp> derived =
+      tile::deriveGradient(authored, op, names, values);
+  check(success(derived.get() != nullptr));
+  return printOps(llvm::to_vector(derived->getOps<tile::KernelOp>()),
+                  /*inFull=*/false);
 }
 
 std::string Session::format(Diagnostic &diagnostic) const {

@@ -22,6 +22,9 @@ public:
   const frontend::Sources &sources() const { return files; }
   /// The author's ops, inlined, as an op file or in full, with their locations.
   std::string print(bool inFull);
+  /// See `Compiler::gradient`.
+  std::string printGradient(llvm::StringRef op, llvm::StringRef wanted,
+                            llvm::StringRef settings);
   /// What reading the source warned of, each with its place and its line.
   const std::vector<std::string> &warnings() const { return warned; }
   /// See `Translation::results`. Empty for an op file.

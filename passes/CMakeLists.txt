@@ -1,6 +1,8 @@
 tilewright_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name Tile)
 tilewright_embed(Operands "${CMAKE_CURRENT_SOURCE_DIR}"
                  "${CMAKE_CURRENT_SOURCE_DIR}/product/operands.mlir")
+tilewright_embed(Gradients "${CMAKE_CURRENT_SOURCE_DIR}"
+                 "${CMAKE_CURRENT_SOURCE_DIR}/grad/gradients.mlir")
 
 tilewright_compiler_library(TilewrightPasses
   SOURCES
@@ -10,6 +12,9 @@ tilewright_compiler_library(TilewrightPasses
     analysis/Intervals.cpp
     analysis/LayoutChoice.cpp analysis/LinearIndex.cpp analysis/Movement.cpp
     analysis/PrintFacts.cpp analysis/Remarks.cpp analysis/Streams.cpp
+    grad/DeriveHost.cpp grad/DeriveKernel.cpp grad/Deriver.cpp grad/Liveness.cpp
+    grad/Places.cpp grad/ReverseControl.cpp grad/ReverseElements.cpp
+    grad/Reverser.cpp grad/ReverseTiles.cpp
     layout/AssignLayouts.cpp layout/ExpandScans.cpp layout/ExpandSorts.cpp
     layout/PlanReductions.cpp layout/SinkBroadcasts.cpp layout/Vectorize.cpp
     memory/AllocateShared.cpp memory/InsertBarriers.cpp memory/StageShared.cpp
@@ -20,7 +25,8 @@ tilewright_compiler_library(TilewrightPasses
     product/Shares.cpp product/Sweeps.cpp product/UnbatchDots.cpp
     schedule/AwaitDots.cpp schedule/Pointwise.cpp schedule/PrefetchLoads.cpp schedule/Producer.cpp
     schedule/StoreInBulk.cpp schedule/StreamLoads.cpp schedule/UseWarpgroups.cpp
-    shape/AlignRows.cpp shape/ChooseGeometry.cpp shape/EncodeSorts.cpp
+    shape/AlignRows.cpp shape/CarryUpdates.cpp shape/ChooseGeometry.cpp
+    shape/EncodeSorts.cpp
     shape/FuseReductions.cpp shape/KeepNarrow.cpp shape/Masks.cpp
     shape/Moments.cpp shape/Pad.cpp shape/PadReshape.cpp shape/PlaceLoads.cpp
     shape/Rescale.cpp shape/Roll.cpp shape/Roller.cpp shape/RollerLoops.cpp shape/Scans.cpp

@@ -108,6 +108,14 @@ def RollPass : KernelPass<"tile-roll"> {
   }];
 }
 
+def CarryUpdatesPass : KernelPass<"tile-carry-updates"> {
+  let summary = "Keeps in registers a sum that a loop would update in memory";
+  let description = [{
+    If every trip adds to the same elements of a view, they are read before the loop and
+    written after it. A derived gradient sums that of a weight in this way.
+  }];
+}
+
 def PadPass : KernelPass<"tile-pad"> {
   let summary = "Rounds every extent up to a constant power of two";
   let description = [{

@@ -36,6 +36,7 @@ void addShapingPasses(OpPassManager &passes) {
   passes.addPass(createPlaceLoadsPass());
   passes.addPass(createFuseReductionsPass());
   passes.addPass(createRollPass());
+  passes.addPass(createCarryUpdatesPass());
   passes.addPass(createPadPass());
   passes.addPass(createUnbatchDotsPass());
   passes.addPass(createPrepareDotsPass());

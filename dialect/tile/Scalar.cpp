@@ -294,7 +294,8 @@ Scalar evaluate(Kind kind, ScalarType from, ScalarType to,
   Scalar a = operands[0];
   if (kind == Kind::Select)
     return operands[a.integer ? 1 : 2];
-  if (kind == Kind::After || kind == Kind::Ptx)
+  if (kind == Kind::After || kind == Kind::Ptx || kind == Kind::StopGradient ||
+      kind == Kind::WithDerivative)
     return a;
   if (kind == Kind::SaturatingCast)
     return castSaturating(a, from, to);

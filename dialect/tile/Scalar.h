@@ -24,6 +24,7 @@ enum class ElementwiseKind : uint8_t {
   Pow, Sin, Cos, SinPi, CosPi, Tanh, Erf, Sigmoid,
   FastDiv, FastExp, FastExp2, FastLog, FastSin, FastCos, FastTanh,
   Select, Cast, SaturatingCast, Bitcast, Ptx,
+  StopGradient, WithDerivative,
   After,
   // clang-format on
 };
@@ -47,7 +48,8 @@ constexpr bool isConversion(ElementwiseKind kind) {
 /// has to round.
 constexpr bool isExact(ElementwiseKind kind) {
   return (kind >= ElementwiseKind::Neg && kind <= ElementwiseKind::Max) ||
-         kind == ElementwiseKind::Select;
+         kind == ElementwiseKind::Select ||
+         kind == ElementwiseKind::StopGradient;
 }
 
 /// A concrete element type, cheap to test.

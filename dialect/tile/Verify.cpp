@@ -12,8 +12,8 @@ SmallVector<Type> possibleTypes(Operation *user, Type element) {
   auto symbol = dyn_cast<SymbolType>(element);
   if (!symbol)
     return {element};
-  auto kernel = dyn_cast<KernelOp>(user);
-  if (!kernel)
+  auto kernel = dyn_cast_if_present<KernelOp>(user);
+  if (user && !kernel)
     kernel = user->getParentOfType<KernelOp>();
   SmallVector<Type> types;
   if (ChoiceAttr choice =

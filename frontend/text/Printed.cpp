@@ -29,7 +29,10 @@ void Parser::parseRegion(Region &region, ArrayRef<Argument> args) {
   llvm::SaveAndRestore inside(blocks, std::max(blocks, 1U));
   const char *open = lex.position();
   lex.expect("{");
-  Block *block = addBlock(region, args);
+  // Its op is not made yet, but its ops must find the symbols around it.
+  OwningOpRef<scf::ExecuteRegionOp> holder =
+      scf::ExecuteRegionOp::create(b, lex.loc(), TypeRange());
+  Block *block = addBlock(holder->getRegion(), args);
   if (args.empty() && lex.peek() == '^') {
     lex.name('^', "a label");
     if (lex.peek() == '(')
@@ -44,6 +47,7 @@ void Parser::parseRegion(Region &region, ArrayRef<Argument> args) {
     lex.expect(":");
   }
   parseStatements(open);
+  region.takeBody(holder->getRegion());
 }
 
 /// `"name"(operands) <{properties}> (regions) {attributes} : type`

@@ -121,10 +121,12 @@ private:
 
   void roll(KernelOp kernel, Value begin = {}, Value limit = {},
             Positions within = {}) {
-    // The results of two dots must fit in registers together.
+    // The results of all dots must fit in registers together.
     Count across = all.count(64);
     bool isChained = false;
+    int64_t scores = 0;
     for (auto dot : collect<DotOp>(kernel)) {
+      scores += llvm::is_contained(shapeOf(dot.getType()), extent);
       if (depthOf(dot) != extent)
         continue;
       Count columns = {shapeOf(dot.getType()).back()};
@@ -134,7 +136,9 @@ private:
     bool isKnown = asConstant(across.size) || isSetByCall(kernel, across.size);
     Attribute chunk = all.addTunable(
         kernel, "BN", 16, isChained ? kLongestChunk : 2 * kLongestChunk,
-        all.threshold(16384, 16) / (isKnown ? across : all.count(256)));
+        (all.threshold(16384, 16) / (isKnown ? across : all.count(256)))
+            .atMost((isChained ? 1 : 2) * kLongestChunk /
+                    std::max<int64_t>(scores, 1)));
     Roller roller(kernel, extent, made);
     // It has only some of the ops of one that could be rolled.
     if (succeeded(roller.plan(/*quietly=*/false))) {

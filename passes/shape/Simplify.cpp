@@ -92,6 +92,7 @@ void simplify(KernelOp kernel) {
   patterns.add(takeDecidedBranch)
       .add(forwardUnchanged)
       .add(dropPassingCheck)
+
       .add(loadTransposed);
   GreedyRewriteConfig config;
   config.setUseTopDownTraversal(true).setRegionSimplificationLevel(
@@ -107,6 +108,10 @@ namespace {
 struct SimplifyPass
     : KernelPass<impl::SimplifyPassBase<SimplifyPass>, Progress::Specialized> {
   LogicalResult run(KernelOp kernel) override {
+    // Only a derived gradient reads more in these than their first operand.
+    for (Operation *op : collect(kernel))
+      if (isa<StopGradientOp, WithDerivativeOp>(op))
+        op->getResult(0).replaceAllUsesWith(op->getOperand(0));
     simplify(kernel);
     return success();
   }

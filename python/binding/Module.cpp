@@ -206,6 +206,16 @@ static void bindModule(nb::module_ &m) {
                return tw_module_source(module.get(), text);
              });
            })
+      .def("gradient",
+           [](const tw::Module &module, const nb::str &name,
+              const nb::str &wanted, const nb::str &settings) {
+             std::string op = textOf(name), inputs = textOf(wanted),
+                         fixed = textOf(settings);
+             return textFrom([&](char **text) {
+               return tw_module_gradient(module.get(), op.c_str(),
+                                         inputs.c_str(), fixed.c_str(), text);
+             });
+           })
       .def("results", [](const tw::Module &module) {
         return textFrom([&](char **text) {
           return tw_internal_python_results(module.get(), text);

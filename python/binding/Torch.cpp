@@ -135,8 +135,7 @@ bool isInDirectCall() { return routed.data() != nullptr; }
 
 const char *objection(nb::handle tensor, bool isComplex) {
   if (needsGradient(tensor))
-    return "requires a gradient, which a bare op does not record; use "
-           "tilewright.register, or detach it";
+    return "requires a gradient, which this call does not record; detach it";
   if (std::ranges::find(routed, tensor.ptr()) != routed.end())
     return nullptr;
   if (ask(hooks().isNeg, tensor))

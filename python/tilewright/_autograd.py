@@ -2,12 +2,46 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 
+from tilewright._errors import ArgumentError
 from tilewright._schema import Schema
 from tilewright._types import Save
+
+
+def keep(ctx: Any, values: Sequence[Any]) -> None:
+    ctx.save_for_backward(*[v if isinstance(v, torch.Tensor) else None for v in values])
+    ctx.others = [None if isinstance(v, torch.Tensor) else v for v in values]
+
+
+def kept(ctx: Any) -> list[Any]:
+    pairs = zip(ctx.saved_tensors, ctx.others, strict=True)
+    return [other if tensor is None else tensor for tensor, other in pairs]
+
+
+def is_recorded(values: Sequence[Any]) -> bool:
+    return torch.is_grad_enabled() and any(
+        isinstance(v, torch.Tensor) and v.requires_grad for v in values
+    )
+
+
+def refuse_writes(name: str) -> ArgumentError:
+    return ArgumentError(
+        f"{name}: an argument requires a gradient, which an op does not record if it "
+        "writes one or is given out=; detach it, or have the op return a new tensor"
+    )
+
+
+class Formula(Protocol):
+    """The gradient of a PyTorch operator."""
+
+    def setup_dispatched(
+        self, ctx: Any, inputs: Sequence[Any], output: Any
+    ) -> None: ...
+
+    def backward(self, ctx: Any, /, *grads: Any) -> tuple[Any, ...]: ...
 
 
 class Gradient:
@@ -29,11 +63,7 @@ class Gradient:
 
     def setup(self, ctx: Any, inputs: Sequence[Any], output: Any) -> None:
         ctx.set_materialize_grads(self._materialize)
-        saved = inputs if self._save is None else self._save(inputs, output)
-        ctx.save_for_backward(
-            *[v if isinstance(v, torch.Tensor) else None for v in saved]
-        )
-        ctx.others = [None if isinstance(v, torch.Tensor) else v for v in saved]
+        keep(ctx, inputs if self._save is None else self._save(inputs, output))
 
     def setup_dispatched(self, ctx: Any, inputs: Sequence[Any], output: Any) -> None:
         self.setup(ctx, self._schema.merge(inputs), output)
@@ -44,10 +74,8 @@ class Gradient:
             return (None,) * len(needed)
         results: Any = ()
         if self._backward is not None:
-            pairs = zip(ctx.saved_tensors, ctx.others, strict=True)
-            saved = [other if tensor is None else tensor for tensor, other in pairs]
             keywords = {"needed": needed} if self._selective else {}
-            results = self._backward(*saved, *grads, **keywords)
+            results = self._backward(*kept(ctx), *grads, **keywords)
         if not isinstance(results, tuple):
             results = (results,)
         for i in range(len(results), len(needed)):
@@ -66,10 +94,24 @@ class Gradient:
             self.setup(ctx, args, output)
             return output
 
-        members = {
-            "forward": staticmethod(run),
-            "backward": staticmethod(self.backward),
-        }
+        return self._applier({"forward": staticmethod(run)})
+
+    def transformable(self, forward: Callable[..., Any]) -> Callable[..., Any]:
+        """The same for `torch.func`, which needs a slower form."""
+
+        def run(*args: Any) -> Any:
+            return forward(*args)
+
+        return self._applier(
+            {
+                "forward": staticmethod(run),
+                "setup_context": staticmethod(self.setup),
+                "generate_vmap_rule": True,
+            }
+        )
+
+    def _applier(self, members: dict[str, Any]) -> Callable[..., Any]:
+        members["backward"] = staticmethod(self.backward)
         name = self._schema.name.partition("::")[2].title().replace("_", "")
         function: Any = type(name, (torch.autograd.Function,), members)
         apply: Callable[..., Any] = function.apply

@@ -6,23 +6,23 @@ import importlib
 import inspect
 import pickle
 import typing
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, Self
 
 import torch
 from torch.compiler import is_dynamo_compiling
 
 # A graph that was saved with a bare op in it needs these operators to load.
-from tilewright import _traced  # noqa: F401
-from tilewright._autograd import Gradient
+from tilewright import _derived, _traced  # noqa: F401
+from tilewright._autograd import Gradient, is_recorded
 from tilewright._C import take_route
 from tilewright._errors import ArgumentError, Error
 from tilewright._lang.function import FunctionOp
 from tilewright._lang.schema import Forward
 from tilewright._op import Op
 from tilewright._operator import Operator
-from tilewright._schema import schema_of
-from tilewright._torch import is_any_autocast_enabled, is_dtensor
+from tilewright._schema import Schema, schema_of
+from tilewright._torch import is_any_autocast_enabled, is_dtensor, is_transforming
 from tilewright._types import AUTOGRAD, Autocast, Save
 
 
@@ -73,6 +73,18 @@ def _unpickle(name: str, modules: list[str], definition: bytes | None) -> Regist
     return define(name, *pickle.loads(definition))
 
 
+def _derived_from(op: Op, schema: Schema) -> Callable[..., Any]:
+    count = len(schema.arguments)
+
+    def backward(*args: Any, needed: Sequence[bool]) -> tuple[Any, ...]:
+        # A scalar that may be a tensor is two arguments of the operator.
+        return _derived.gradients(op, args[:count], args[count:], needed[:count]) + (
+            None,
+        ) * (len(needed) - count)
+
+    return backward
+
+
 def define(
     name: str,
     forward: Callable[..., Any],
@@ -115,7 +127,9 @@ def define(
 
     # An unused output's gradient is None, unless the backward cannot take that.
     materialize = False
-    if isinstance(backward, FunctionOp):
+    if backward is None and isinstance(definition[0], Op) and not schema.mutates:
+        backward, save, materialize = _derived_from(definition[0], schema), None, True
+    elif isinstance(backward, FunctionOp):
         materialize = True
         backward = define(f"{name}_backward", backward)
     elif isinstance(backward, Op):
@@ -124,6 +138,7 @@ def define(
         backward = define(f"{name}_backward", backward)
     gradient = Gradient(schema, backward, save, materialize)
     recorded = gradient.function(forward)
+    transformed = gradient.transformable(lambda *args: registered(*args))
 
     def kernel(*args: Any) -> Any:
         return forward(*schema.merge(args))
@@ -147,6 +162,8 @@ def define(
         return dispatched(*schema.split(args))
 
     def indirect(route: int, args: tuple[Any, ...]) -> Any:
+        if is_transforming() and not schema.mutates and is_recorded(args):
+            return transformed(*args)
         if route != AUTOGRAD:
             return dispatch(args)
         if schema.mutates:

@@ -32,16 +32,21 @@ class Handle(_C.Op):
         self._key = json.dumps(
             [self.name, module.digest, self._settings, *module.origin]
         )
+        self._backwards: dict[tuple[str, ...], Any] = {}
         _loaded[id(self)] = self
 
     def _infer(self, args: list[Any]) -> Any:
-        """The binding's last resort, when it cannot get at an argument's memory."""
+        """The binding's last resort, when it cannot just run on the arguments."""
         views = [a for a, p in zip(args, self._params, strict=True) if p.is_view]
         tensors = [a.tensor if isinstance(a, _C.View) else a for a in views]
         tensors = [t for t in tensors if t is not None and t is not True]
         if not tensors or not all(map(is_torch, tensors)):
             return NotImplemented
+        from tilewright import _autograd, _derived
         from tilewright._torch import is_abstract
+
+        if _autograd.is_recorded(args):
+            return _derived.record(self, args)
 
         if not all(map(is_abstract, tensors)):
             return NotImplemented

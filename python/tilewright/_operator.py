@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from tilewright import _C, _torch
-from tilewright._autograd import Gradient
+from tilewright._autograd import Formula, refuse_writes
 from tilewright._errors import ArgumentError
 
 Function = Callable[..., Any]
@@ -36,7 +36,7 @@ class Operator:
         kernel: Function,
         fake: Function,
         label: Callable[[Sequence[Any]], str],
-        gradient: Gradient | None = None,
+        gradient: Formula | None = None,
     ) -> None:
         self._label = label
         self._differentiable = gradient is not None
@@ -91,17 +91,10 @@ class Operator:
                 and torch.is_grad_enabled()
                 and any(tensor.requires_grad for tensor in _tensors_in(args))
             ):
-                raise self._no_gradient(args)
+                raise refuse_writes(self._label(args))
             return autograd.call_boxed(keys, *args)
 
         return kernel
-
-    def _no_gradient(self, args: Sequence[Any]) -> ArgumentError:
-        return ArgumentError(
-            f"{self._label(args)}: an argument requires a gradient, which an op "
-            "does not record if it writes one or is not registered; detach it, or "
-            "use tilewright.register"
-        )
 
     def _on_lazy_views(self) -> Function:
         def kernel(*args: Any) -> Any:

@@ -33,7 +33,8 @@ def register(
         backward: An `Op`, or a function made of registered and PyTorch ops. It
             takes what was saved and then each output's gradient, and returns
             the gradients of the first inputs, in order. A keyword-only `needed`
-            gets a bool for each input: whether its gradient is wanted.
+            gets a bool for each input: whether its gradient is wanted. Without
+            one, the gradient of an `Op` is derived.
         save: From the inputs and the result, picks what `backward` needs. By
             default, all the inputs.
         autocast: Under `torch.autocast`, casts float tensors to its "lower"

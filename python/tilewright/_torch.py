@@ -27,6 +27,7 @@ INTERCEPTION_PROBES = (
 )
 has_function_mode = torch._C._is_torch_function_mode_enabled
 
+is_transforming = torch._C._are_functorch_transforms_active
 is_jit_tracing = vars(torch.jit)["is_tracing"]
 is_grad_enabled = torch.is_grad_enabled
 is_any_autocast_enabled = torch._C._is_any_autocast_enabled

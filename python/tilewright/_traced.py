@@ -11,12 +11,13 @@ from typing import Any
 
 import torch
 
-from tilewright import _C
+from tilewright import _C, _derived
+from tilewright._autograd import is_recorded, keep, kept, refuse_writes
 from tilewright._errors import ArgumentError
 from tilewright._handle import Handle, find
 from tilewright._operator import Operator
 from tilewright._signature import Param, infer_outputs, pack
-from tilewright._torch import is_jit_tracing
+from tilewright._torch import is_jit_tracing, is_transforming
 
 # A tensor that is `_COPIED` is read, and the op writes and returns a copy of it.
 _READ, _WRITTEN, _COPIED, _INT, _FLOAT, _NEW, _ABSENT = "rwcifn-"
@@ -85,6 +86,8 @@ def call(op: Handle, values: list[Any]) -> Any:
             f"{op.name}: every tensor must be PyTorch's while PyTorch traces or "
             "transforms the call"
         )
+    if is_transforming() and is_recorded(values):
+        return _derived.record(op, values)
     return _dispatch(op, values)
 
 
@@ -171,8 +174,35 @@ def _label(args: Sequence[Any]) -> str:
     return find(args[0]).name
 
 
+class _Gradient:
+    """That of `_call`, whose tensors are all read."""
+
+    def setup_dispatched(self, ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+        ctx.key, ctx.form, *lists = inputs
+        if _COPIED in ctx.form:
+            raise refuse_writes(_label(inputs))
+        keep(ctx, _decode(ctx.form, *lists))
+
+    def backward(self, ctx: Any, /, *grads: Any) -> tuple[Any, ...]:
+        op, form, needs = find(ctx.key), ctx.form, ctx.needs_input_grad
+        count = sum(not param.is_output for param in op._params)
+        needed = dict(zip(_places(form, _READ), needs[2], strict=True))
+        given = dict(zip(_places(form, _NEW), grads[0], strict=True))
+        made = _derived.gradients(
+            op,
+            kept(ctx)[:count],
+            [given.get(i) for i in range(count, len(form))],
+            [needed.get(i, False) for i in range(count)],
+        )
+        # PyTorch takes an empty list for one of tensors.
+        numbers = [[] if need == [] else None for need in needs[3:]]
+        return None, None, _those(form, _READ, made), *numbers
+
+
 _FUNCTIONAL = f"({_ARGUMENTS}) -> Tensor[]"
-_call = Operator("tilewright::call", _FUNCTIONAL, (), _run, _empty_outputs, _label)
+_call = Operator(
+    "tilewright::call", _FUNCTIONAL, (), _run, _empty_outputs, _label, _Gradient()
+)
 _allocate = Operator(
     "tilewright::allocate", _FUNCTIONAL, (), _empty_outputs, _empty_outputs, _label
 )

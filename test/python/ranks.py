@@ -189,7 +189,7 @@ def _checks():
         yield f"{name} with an empty shard", check_rows, name, 1
     for name in ("rms_gate_norm", "cross_entropy", "matmul", "cov"):
         yield f"{name} gathers columns", check_gathered, name, Shard(1)
-        yield "grouped_mm gathers rows", check_gathered, "grouped_mm", Shard(0)
+    yield "grouped_mm gathers rows", check_gathered, "grouped_mm", Shard(0)
     yield "rope gathers each head", check_gathered, "rope", Shard(3)
     yield "geglu adds partial sums first", check_gathered, "geglu", Partial()
     yield "plain and sharded weights", check_plain_and_sharded_parameters

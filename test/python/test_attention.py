@@ -15,15 +15,24 @@ attention = ops.scaled_dot_product_attention
 TOLERANCE = {torch.float32: 2e-5, torch.float16: 4e-3, torch.bfloat16: 3e-2}
 
 
-def inputs(device, heads=(4, 4), lengths=(37, 150), sizes=(24, 16), dtype=torch.float32):
-    shapes = zip((heads[0], heads[1], heads[1]), (lengths[0], lengths[1], lengths[1]), (sizes[0], *sizes), strict=True)
+def inputs(
+    device, heads=(4, 4), lengths=(37, 150), sizes=(24, 16), dtype=torch.float32
+):
+    shapes = zip(
+        (heads[0], heads[1], heads[1]),
+        (lengths[0], lengths[1], lengths[1]),
+        (sizes[0], *sizes),
+        strict=True,
+    )
     return [randn((2, *shape), dtype, device) for shape in shapes]
 
 
 def compare(op, formula, tensors, *args, **options):
     """Results, and the gradients of all `tensors`."""
     exact = [x.detach().double().requires_grad_() for x in tensors]
-    found, expected = (f(*xs, *args, **options) for f, xs in [(op, tensors), (formula, exact)])
+    found, expected = (
+        f(*xs, *args, **options) for f, xs in [(op, tensors), (formula, exact)]
+    )
     found, expected = ([*r] if isinstance(r, tuple) else [r] for r in (found, expected))
     upstream = [torch.randn_like(y) for y in found]
     found += torch.autograd.grad(found, tensors, upstream)
@@ -44,11 +53,23 @@ class TestDense:
     )
     def test_options(self, device, dtype, options):
         tensors = inputs(device, (4, 2), dtype=dtype)
-        compare(attention, reference.attention, tensors, enable_gqa=True, return_lse=True, **options)
+        compare(
+            attention,
+            reference.attention,
+            tensors,
+            enable_gqa=True,
+            return_lse=True,
+            **options,
+        )
 
     @pytest.mark.parametrize("lengths", [(1, 300), (150, 1), (0, 5), (5, 0)], ids=str)
     def test_lengths(self, device, lengths):
-        compare(attention, reference.attention, inputs(device, (4, 2), lengths), enable_gqa=True)
+        compare(
+            attention,
+            reference.attention,
+            inputs(device, (4, 2), lengths),
+            enable_gqa=True,
+        )
 
     @pytest.mark.parametrize(
         "shapes",
@@ -61,7 +82,9 @@ class TestDense:
     )
     def test_broadcasts_as_pytorch_does(self, device, shapes):
         tensors = [randn(shape, torch.float32, device) for shape in shapes]
-        compare(attention, functional.scaled_dot_product_attention, tensors, is_causal=True)
+        compare(
+            attention, functional.scaled_dot_product_attention, tensors, is_causal=True
+        )
 
     def test_any_strides(self, device):
         packed = randn((2, 50, 3, 4, 16), torch.float16, device)
@@ -111,14 +134,25 @@ class TestDense:
 
     def test_a_checkpoint_drops_the_same_again(self, device):
         tensors, gradients = inputs(device), []
-        for call in (attention, lambda *args: checkpoint(attention, *args, use_reentrant=False)):
+        for call in (
+            attention,
+            lambda *args: checkpoint(attention, *args, use_reentrant=False),
+        ):
             torch.manual_seed(0)
-            gradients.append(torch.autograd.grad(call(*tensors, None, 0.5).sum(), tensors))
+            gradients.append(
+                torch.autograd.grad(call(*tensors, None, 0.5).sum(), tensors)
+            )
         assert_close(*gradients, rtol=0, atol=0)
 
     def test_compiles_whole(self, device):
         compiled = torch.compile(attention, fullgraph=True, backend="aot_eager")
-        compare(compiled, reference.attention, inputs(device, (4, 2)), is_causal=True, enable_gqa=True)
+        compare(
+            compiled,
+            reference.attention,
+            inputs(device, (4, 2)),
+            is_causal=True,
+            enable_gqa=True,
+        )
 
     @pytest.mark.parametrize(
         ("message", "shapes", "options"),
@@ -143,9 +177,19 @@ class TestPacked:
         "options", [{}, {"is_causal": True}, {"window": 5, "softcap": 2.0}], ids=str
     )
     def test_sequences(self, device, dtype, options):
-        tensors = [randn(s, dtype, device) for s in [(170, 4, 16), (160, 2, 16), (160, 2, 8)]]
-        offsets = torch.tensor([[1, 140, 140, 150, 168], [0, 135, 140, 140, 157]], device=device)
-        compare(ops.varlen_attention, reference.varlen_attention, tensors, *offsets, **options)
+        tensors = [
+            randn(s, dtype, device) for s in [(170, 4, 16), (160, 2, 16), (160, 2, 8)]
+        ]
+        offsets = torch.tensor(
+            [[1, 140, 140, 150, 168], [0, 135, 140, 140, 157]], device=device
+        )
+        compare(
+            ops.varlen_attention,
+            reference.varlen_attention,
+            tensors,
+            *offsets,
+            **options,
+        )
 
     def test_nan_stays_in_its_sequence(self, device):
         x = randn((30, 1, 8), torch.float32, device)
@@ -164,7 +208,9 @@ class TestPaged:
         k, v = (randn((120, 16, 2, 32), dtype, device, grad=False) for _ in "kv")
         table = torch.randperm(120, device=device).view(3, 40).int()
         lengths = torch.tensor([601, 0, 17], device=device)
-        expected = reference.paged_attention(q.double(), k.double(), v.double(), table, lengths)
+        expected = reference.paged_attention(
+            q.double(), k.double(), v.double(), table, lengths
+        )
         for cache in (k, v):
             cache[table[1]] = cache[table[2, 1], 1:] = torch.nan
         table[2, 2:] = -1
@@ -172,8 +218,14 @@ class TestPaged:
         assert_close(found.double(), expected, rtol=0, atol=TOLERANCE[dtype])
 
     def test_a_page_outside_the_cache(self, device):
-        q, cache = torch.ones(1, 1, 8, device=device), torch.ones(2, 4, 1, 8, device=device)
-        table, lengths = torch.tensor([[0, 2]], device=device), torch.tensor([5], device=device)
+        q, cache = (
+            torch.ones(1, 1, 8, device=device),
+            torch.ones(2, 4, 1, 8, device=device),
+        )
+        table, lengths = (
+            torch.tensor([[0, 2]], device=device),
+            torch.tensor([5], device=device),
+        )
 
         def call():
             ops.paged_attention(q, cache, cache, table, lengths)

@@ -125,7 +125,10 @@ class TestLangDtypes:
     def test_unpack(self, device):
         @tw.op
         def nibbles(x):
-            y, z = (tw.empty((x.shape[0], x.shape[1] * 2), dtype=t) for t in (tw.uint8, tw.int8))
+            y, z = (
+                tw.empty((x.shape[0], x.shape[1] * 2), dtype=t)
+                for t in (tw.uint8, tw.int8)
+            )
             for i in tw.tiles(x.shape[0]):
                 y[i, :], z[i, :] = tw.unpack(x[i, :]), tw.unpack(x[i, :], signed=True)
             return y, z

@@ -63,6 +63,26 @@ void addOwnSettings(const Loaded &loaded, bool isAlone, aot::Choices &choices) {
   }
 }
 
+/// Adds the backward of each op that is exported.
+void addGradients(const Options &options, aot::Request &request) {
+  for (const std::shared_ptr<Module> &module : std::vector(request.modules)) {
+    const std::vector<OpPlan> &ops = module->plan().ops;
+    for (int op = 0; op < std::ssize(ops); ++op) {
+      const std::string &name = ops[op].name;
+      if (!ops[op].isPublic ||
+          (!options.ops.empty() && !std::ranges::count(options.ops, name)))
+        continue;
+      std::string file = name + "_backward.mlir";
+      request.modules.push_back(std::make_shared<Module>(
+          jit::Compiler::fromSource(gradientSource(*module, op, options), file,
+                                    {}),
+          file));
+      if (!options.ops.empty())
+        request.ops.push_back(name + "_backward");
+    }
+  }
+}
+
 void addCubins(Bundle &bundle, const std::string &ptxas) {
   parallelFor(bundle.entries.size(), [&](size_t index) {
     Bundle::Entry &entry = bundle.entries[index];
@@ -144,6 +164,9 @@ void aotCommand(const Options &options) {
     compilerOf(*request.modules.emplace_back(loaded.module), "tw aot");
     addOwnSettings(loaded, modules.size() == 1, request.choices);
   }
+
+  if (options.gradients)
+    addGradients(options, request);
 
   Bundle bundle = aot::buildBundle(request, [](const std::string &warning) {
     say(stderr, "tw: warning: ", warning);

@@ -42,6 +42,10 @@ std::unique_ptr<Op> loadOp(const Options &options);
 /// Throws for a bundle; `purpose` completes "needs the op's source".
 const jit::Compiler &compilerOf(const Module &module, std::string_view purpose);
 
+/// The op file of the backward of one of a module's ops.
+std::string gradientSource(const Module &module, int op,
+                           const Options &options);
+
 /// The kernels that a dense call launches, or the one that --kernel names.
 std::vector<Variant> chosenVariants(const Op &op, const Options &options);
 

@@ -44,7 +44,12 @@ struct Options {
   bool json = false;
   int rounds = 25;
 
+  // grad and aot
+  std::vector<std::string> wanted;
+
   // aot
+  bool gradients = false;
+
   std::string name;
   std::string depfile;
   std::string ptxas = "ptxas";
@@ -61,6 +66,7 @@ void runCommand(const Options &options);
 void tuneCommand(const Options &options);
 void benchCommand(const Options &options);
 void compileTimeCommand(const Options &options);
+void gradCommand(const Options &options);
 void aotCommand(const Options &options);
 void cacheCommand(const Options &options);
 

@@ -133,6 +133,18 @@ void addBench(CLI::App &command, Options &options) {
   command.add_flag("--json", options.json, "Print one line of JSON");
 }
 
+CLI::Option *addWanted(CLI::App &command, Options &options) {
+  return addList(
+      command, "--wrt", "NAME,...", options.wanted,
+      "The inputs whose gradients are wanted; by default, all views of floats");
+}
+
+void addGrad(CLI::App &command, Options &options) {
+  addOp(command, options);
+  addWanted(command, options);
+  command.add_option("-o", options.output, "Write to this file");
+}
+
 void addAot(CLI::App &command, Options &options) {
   command
       .add_option("FILE", options.files,
@@ -151,6 +163,10 @@ void addAot(CLI::App &command, Options &options) {
       "Serve only these types, sizes or options; or fix part of the config");
   addList(command, "--tuning", "FILE", options.tuningFiles,
           "Include the winners in a tuning file");
+  CLI::Option *gradients = command.add_flag(
+      "--grad", options.gradients,
+      "Export each op's derived backward too, as NAME_backward");
+  addWanted(command, options)->needs(gradients);
   command.add_flag("--cubin", options.cubin,
                    "Include machine code, made by ptxas");
   command.add_option("--ptxas", options.ptxas, "The ptxas to run")
@@ -192,6 +208,9 @@ int run(int argc, char **argv) {
          options);
   addTune(add("tune", "Find the best config for a call", tuneCommand), options);
   addBench(add("bench", "Time a call beside a copy", benchCommand), options);
+  addGrad(
+      add("grad", "Print an op's derived backward; needs no GPU", gradCommand),
+      options);
   addAot(add("aot", "Compile ops into a bundle; needs no GPU", aotCommand),
          options);
   add("cache", "Show the disk cache", cacheCommand)

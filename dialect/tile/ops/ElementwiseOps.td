@@ -123,6 +123,12 @@ defm Tile_SaturatingCast : Tile_Function<"saturating_cast", 1,
 defm Tile_Bitcast : Tile_Function<"bitcast", 1,
   "`bitcast %a to i32`: the same bits, as another type of the same width">;
 
+// What an author tells a derived gradient.
+defm Tile_StopGradient : Tile_Function<"stop_gradient", 1,
+  "`a`, which a derived gradient takes to be constant">;
+defm Tile_WithDerivative : Tile_Function<"with_derivative", 3,
+  "`a`. To a derived gradient it also changes with `b`, at the rate `c`">;
+
 def Tile_PtxOp : Tile_Op<"ptx", [Pure, Tile_ElementwiseInterface]> {
   let summary = "Instructions of your own, for each element";
   let description = [{

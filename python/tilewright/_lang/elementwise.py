@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from tilewright._lang import dtypes
-from tilewright._lang.intrinsics import astype, bitcast, elementwise, kind
+from tilewright._lang.intrinsics import astype, bitcast, bits, elementwise, kind
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -88,11 +88,13 @@ __all__ = [
     "sinpi",
     "sqrt",
     "square",
+        "stop_gradient",
     "subtract",
     "tan",
     "tanh",
     "trunc",
-    "where",
+        "where",
+    "with_derivative",
 ]  # fmt: skip
 
 
@@ -202,6 +204,24 @@ def fma(x1: Value, x2: Value, x3: Value, /) -> Tensor:
     return elementwise("fma", x1, x2, x3)
 
 
+def stop_gradient(x: Any, /) -> Tensor:
+    """`x`, which a derived gradient takes to be constant."""
+    return elementwise("stop_gradient", x) if kind(x) in ("tensor", "array") else x
+
+
+def with_derivative(y: Any, /, *derivatives: tuple[Value, Value]) -> Tensor:
+    """`y`, whose derivative by each `x` is the `slope` of a pair `(x, slope)`.
+
+    A derived gradient uses these, and does not look at how `y` was computed.
+    """
+    if kind(y) not in ("tensor", "array"):
+        return y
+    result = stop_gradient(y)
+    for x, slope in derivatives:
+        result = elementwise("with_derivative", result, x, slope)
+    return result
+
+
 def divide(x1: Any, x2: Any, /) -> Tensor:
     return x1 / x2
 
@@ -247,8 +267,18 @@ def isfinite(x: Any, /) -> Tensor:
 
 
 def clip(x: Any, /, min: Value | None = None, max: Value | None = None) -> Tensor:
-    x = x if min is None else maximum(x, min)
-    return x if max is None else minimum(x, max)
+    y = x if min is None else maximum(x, min)
+    y = y if max is None else minimum(y, max)
+    if not _is_real(y) or kind(y) == "float" or bits(y.dtype) == 8:
+        return y
+    # At a bound all of the gradient goes to `x`, as in PyTorch.
+    above = False if max is None else (x != y) & (y == max)
+    return with_derivative(
+        y,
+        (x, x == y),
+        (0 if min is None else min, (x != y) ^ above),
+        (0 if max is None else max, above),
+    )
 
 
 def sign(x: Any, /) -> Tensor:
@@ -283,7 +313,7 @@ def _sinh(x: Tensor) -> Tensor:
     half = expm1(abs(x) / 2)
     # In halves, so that nothing overflows before the result does.
     y = half * (0.5 + 0.5 / (half + 1)) * (half + 1 + 1 / (half + 1))
-    return where(x < 0, -y, where(x == 0, x, y))
+    return with_derivative(where(x < 0, -y, where(x == 0, x, y)), (x, _cosh(x)))
 
 
 def sinh(x: Value, /) -> Tensor:
@@ -310,7 +340,7 @@ def _log_of_twice(x: Tensor, small: Tensor) -> Tensor:
 
 def _asinh(x: Tensor) -> Tensor:
     y = _log_of_twice(abs(x), log1p(abs(x) + x * x / (1 + sqrt(1 + x * x))))
-    return where(signbit(x), -y, y)
+    return with_derivative(where(signbit(x), -y, y), (x, 1 / _hypot(x, 1.0)))
 
 
 def asinh(x: Value, /) -> Tensor:
@@ -335,7 +365,8 @@ def _atan2(y: Tensor, x: Tensor) -> Tensor:
         angle += fma(slope, cosine, -sine) / fma(slope, sine, cosine)
     angle = where(abs(y) > abs(x), math.pi / 2 - angle, angle)
     angle = where(signbit(x), math.pi - angle, angle)
-    return where(signbit(y), -angle, angle)
+    angle, length = where(signbit(y), -angle, angle), where(large == 0, 1, _hypot(x, y))
+    return with_derivative(angle, (y, x / length / length), (x, -y / length / length))
 
 
 def atan2(x1: Value, x2: Value, /) -> Tensor:
@@ -354,7 +385,7 @@ def acos(x: Value, /) -> Tensor:
     return _widely(lambda v: _atan2(sqrt((1 - v) * (1 + v)), v), x)
 
 
-def _hypot(a: Tensor, b: Tensor) -> Tensor:
+def _hypot(a: Tensor, b: Value) -> Tensor:
     large, small = maximum(abs(a), abs(b)), minimum(abs(a), abs(b))
     length = where(large == 0, 0, large * sqrt(1 + square(small / large)))
     return where(isinf(a) | isinf(b), math.inf, length)
@@ -365,7 +396,9 @@ def hypot(x1: Value, x2: Value, /) -> Tensor:
 
 
 def _logaddexp(a: Tensor, b: Tensor) -> Tensor:
-    return maximum(a, b) + log1p(exp(where(a == b, 0, -abs(a - b))))
+    gap = where(a == b, 0, a - b)
+    y = maximum(a, b) + log1p(exp(-abs(gap)))
+    return with_derivative(y, (a, sigmoid(gap)), (b, sigmoid(-gap)))
 
 
 def logaddexp(x1: Value, x2: Value, /) -> Tensor:

@@ -1,6 +1,9 @@
 import math
 import warnings
+from collections.abc import Sequence
+from typing import Any
 
+import tilewright as tw
 from tilewright._C import View
 from tilewright._errors import ArgumentError, check
 from tilewright._frameworks import Tensor, empty, is_torch
@@ -54,7 +57,48 @@ def _forward(
     return c
 
 
-_op = register("tilewright::cov", _forward, sharded=_dtensor.rule("replicated"))
+@tw.op
+def _formula(x: Any, correction: float, fweights: Any, aweights: Any) -> Any:
+    """What the gradient is derived from. `x` is a matrix."""
+    wide = tw.float64 if x.dtype == tw.float64 else tw.float32
+    rows, columns = x.shape
+    scaled, centred = tw.empty(x.shape, wide), tw.empty(x.shape, wide)
+    c = tw.empty((rows, rows), x.dtype)
+    for m in tw.tiles(rows):
+        a = tw.ones(columns, wide) if aweights is None else aweights[:].astype(wide)
+        w = a if fweights is None else a * fweights[:].astype(wide)
+        total = tw.sum(w)
+        v = x[m, :].astype(wide)
+        v -= tw.sum(v * w, axis=1, keepdims=True) / total
+        centred[m, :] = v
+        scaled[m, :] = v * w / tw.maximum(total - correction * tw.sum(w * a) / total, 0)
+    for m, n in tw.grid(tw.tiles(rows), tw.tiles(rows)):
+        c[m, n] = scaled[m, :] @ centred[n, :].T
+    return c
+
+
+def _backward(
+    x: Tensor,
+    correction: float,
+    fweights: Tensor | None,
+    aweights: Tensor | None,
+    _: bool,
+    dc: Tensor,
+    *,
+    needed: Sequence[bool],
+) -> tuple[Tensor | None, ...]:
+    from tilewright._derived import gradients
+
+    rows = x.shape[0] if x.ndim == 2 else 1
+    matrix = x.reshape(rows, -1).to(dc.dtype)
+    args = matrix, float(correction), fweights, aweights
+    dx, *_unused, da = gradients(_formula, args, [dc.reshape(rows, rows)], needed[:4])
+    return None if dx is None else dx.reshape(x.shape), None, None, da
+
+
+_op = register(
+    "tilewright::cov", _forward, backward=_backward, sharded=_dtensor.rule("replicated")
+)
 
 
 def cov(

@@ -50,7 +50,13 @@ def _backward(
     return dx, _dweights(x, dy, offsets, rows) if needed[1] else None
 
 
-_op = register("tilewright::grouped_mm", _forward, backward=_backward, autocast="lower", sharded=_dtensor.rule("replicated"))
+_op = register(
+    "tilewright::grouped_mm",
+    _forward,
+    backward=_backward,
+    autocast="lower",
+    sharded=_dtensor.rule("replicated"),
+)
 
 
 def grouped_mm(

@@ -7,7 +7,12 @@ def _forward(x: Tensor, packed: Tensor, scales: Tensor, zeros: Tensor | None) ->
     return _library.kernel("int4_matmul")(x, packed, scales, zeros)
 
 
-_op = register("tilewright::int4_matmul", _forward, autocast="lower", sharded=_dtensor.rule("int4_matmul"))
+_op = register(
+    "tilewright::int4_matmul",
+    _forward,
+    autocast="lower",
+    sharded=_dtensor.rule("int4_matmul"),
+)
 
 
 def int4_matmul(

@@ -2,6 +2,7 @@
 
 #include "test/kernels/harness/Case.h"
 
+#include "jit/Compiler.h"
 #include "runtime/support/Text.h"
 
 #include <algorithm>
@@ -109,6 +110,13 @@ Suite Suite::fromFile(const std::string &path) {
   if (path.ends_with(".cases")) {
     suite.path = fs::path(path).stem();
     suite.source.clear();
+  }
+  if (fs::path(path).parent_path().filename() == "grad") {
+    std::string op = suite.cases.at(0).op;
+    suite.source =
+        jit::Compiler::fromSource(suite.source, path, {})->gradient(op, "", "");
+    for (Case &each : suite.cases)
+      each.op = op + "_backward";
   }
   return suite;
 }

@@ -1,0 +1,504 @@
+//===- DeriveKernel.cpp - The backward of a kernel ------------------------===//
+//
+// It runs the kernel's programs again, in which a store becomes a load of its
+// gradient. What a load becomes depends on who else reads its elements:
+//
+//     nobody                  a store
+//     the same program        an update of a total in scratch
+//     all along a grid axis   the same, with that axis cut into parts, each of
+//                             which is a loop with a total of its own
+//     anybody                 an atomic update
+//
+// Loads that share different axes of the grid get different kernels.
+//
+//===----------------------------------------------------------------------===//
+
+#include "passes/Passes.h"
+#include "passes/analysis/Access.h"
+#include "passes/analysis/CostModel.h"
+#include "passes/grad/Liveness.h"
+#include "passes/grad/Places.h"
+#include "passes/grad/Reverser.h"
+#include "passes/op/Alternatives.h"
+
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
+
+using namespace mlir;
+
+namespace tilewright::tile {
+
+/// On a read, the number of its total. On a write, the axes of the grid along
+/// which every program writes the same.
+static constexpr StringLiteral kTotal = "total", kRepeats = "repeats";
+
+/// The read of the earlier contents, if `write` only adds to those.
+static LoadOp addedTo(AccessOp write) {
+  auto uncast = [](Value value) {
+    while (value.hasOneUse() && value.getDefiningOp<CastOp>())
+      value = value.getDefiningOp()->getOperand(0);
+    return value;
+  };
+  auto sum = uncast(write.getData()).getDefiningOp<AddOp>();
+  if (!sum || !sum->hasOneUse())
+    return {};
+  for (Value term : sum->getOperands())
+    if (auto load = uncast(term).getDefiningOp<LoadOp>();
+        load && load->hasOneUse() && load.getView() == write.getView() &&
+        samePlace(load, write) && load->getBlock() == write->getBlock() &&
+        (!load.getMask() || load.getMask() == write.getMask()) &&
+        llvm::none_of(write.getView().getUsers(), [&](Operation *other) {
+          other = write->getBlock()->findAncestorOpInBlock(*other);
+          return other && load->isBeforeInBlock(other) &&
+                 other->isBeforeInBlock(write);
+        }))
+      return load;
+  return {};
+}
+
+static bool overwrites(AccessOp op) {
+  return writes(op) && !isa<AtomicOp>(op) && !addedTo(op);
+}
+
+static unsigned numberOf(Value param) {
+  return cast<BlockArgument>(param).getArgNumber();
+}
+
+/// An access like `op` to `view`, which has one more axis in front if there is
+/// a `part`. It writes `value`, or else reads.
+static Operation *accessLike(TileBuilder &b, AccessOp op, Value view,
+                             Value part, Value value, bool isAtomic = false) {
+  Type type = withElement(op.getData().getType(), elementOf(view));
+  SmallVector<Value> indices(op.getIndices());
+  std::optional<ArrayRef<int32_t>> own = blockAxes(op);
+  SmallVector<int32_t> axes(own.value_or(ArrayRef<int32_t>()));
+  if (own && isAtomic) {
+    for (auto [axis, along] : llvm::enumerate(axes))
+      indices[along] = b.apply<AddOp>(b.iota(type, axis), indices[along]);
+    for (Value &index : indices)
+      index = b.broadcast(index, type);
+  }
+  if (part) {
+    indices.insert(indices.begin(), own ? part : b.broadcast(part, type));
+    for (int32_t &axis : axes)
+      ++axis;
+  }
+  Value mask = op.getMask();
+  if (!value)
+    return own ? LoadOp::create(b, type, view, indices, axes,
+                                b.zero(elementOf(view)), mask, Value())
+               : GatherOp::create(b, type, view, indices,
+                                  b.zero(elementOf(view)), mask)
+                     .getOperation();
+  value = b.broadcast(b.cast(value, elementOf(view)), type);
+  Operation *write =
+      isAtomic ? AtomicOp::create(b, type, AtomicKind::Add, value, view,
+                                  indices, mask, Value())
+      : own ? StoreOp::create(b, value, view, indices, axes, mask, Value())
+            : ScatterOp::create(b, value, view, indices, mask).getOperation();
+  keepEffect(write);
+  return write;
+}
+
+namespace {
+/// Where the adjoints of some reads of one input go.
+struct Total {
+  unsigned param;
+  Place place;
+  int reads = 0;
+  /// The host's view for it.
+  Value view = {};
+
+  bool isStored() const {
+    return reads == 1 && place.isOnce && !place.shared && !place.isScattered;
+  }
+};
+
+class KernelDeriver {
+public:
+  KernelDeriver(Deriver &deriver, KernelOp base, const Request &request)
+      : deriver(deriver), base(base), request(request),
+        b(base.getLoc(), base.getContext()), reads(request.active.size()),
+        ambiguous(reads.size()) {}
+
+  Backward run() {
+    for (scf::WhileOp op : llvm::reverse(collect<scf::WhileOp>(base)))
+      countTrips(op);
+    IRRewriter rewriter(base.getContext());
+    DominanceInfo dominance(base);
+    eliminateCommonSubExpressions(rewriter, dominance, base);
+    planAccesses();
+    openHost();
+    SetVector<unsigned> groups;
+    for (const Total &total : totals)
+      if (total.place.shared)
+        groups.insert(total.place.shared);
+    if (groups.empty() && !totals.empty())
+      groups.insert(0);
+    for (unsigned shared : groups)
+      launchGroup(shared, /*isFirst=*/shared == groups.front());
+    if (request.restores.any())
+      launchKernel(makeKernel({}, 0, request.restores), {});
+    for (auto [param, gradient] : outputs)
+      if (!isWritten.contains(param))
+        deriver.zero(b, gradient);
+    return {deriver.add(std::move(host), base.getSymName() + "_backward"),
+            reads};
+  }
+
+private:
+  bool isInput(Value param) const {
+    return paramOf(param).getRole() == Role::In;
+  }
+
+  void planWrite(AccessOp write, ArrayRef<AccessOp> all) {
+    auto atomic = dyn_cast<AtomicOp>(*write);
+    unsigned number = numberOf(write.getView());
+    if (atomic &&
+        (!atomic->use_empty() ||
+         (request.active[number] && atomic.getKind() != AtomicKind::Add)))
+      deriver.refuse(write.getLoc())
+          << "this atomic depends on the order of the programs; only an add "
+             "whose result is not used has a gradient";
+    if (!overwrites(write))
+      return;
+    Place place = placeOf(write);
+    write->setAttr(kRepeats,
+                   b.getI64IntegerAttr(place.shared & ~decidingAxes(write)));
+    if (!place.isOnce || llvm::any_of(all, [&](AccessOp other) {
+          return other != write && writes(other) &&
+                 other.getView() == write.getView() &&
+                 !staysApart(write, other);
+        }))
+      ambiguous[number] = request.active[number];
+  }
+
+  void planRead(AccessOp read) {
+    unsigned param = numberOf(read.getView());
+    if (!request.active[param])
+      return;
+    Place place = placeOf(read);
+    if (place.isScattered)
+      place = {.isScattered = true};
+    auto *total = llvm::find_if(totals, [&](const Total &each) {
+      return each.param == param && each.place.shared == place.shared &&
+             each.place.isScattered == place.isScattered &&
+             each.place.owner == place.owner;
+    });
+    if (total == totals.end())
+      total = &totals.emplace_back(Total{param, place});
+    ++total->reads;
+    read->setAttr(kTotal, b.getI64IntegerAttr(total - totals.begin()));
+  }
+
+  void planAccesses() {
+    SmallVector<AccessOp> all = collect<AccessOp>(base);
+    llvm::erase_if(all, [](AccessOp op) {
+      return op->getParentOfType<scf::WhileOp>() &&
+             paramOf(op.getView()).getRole() == Role::In;
+    });
+    DenseSet<Operation *> updates;
+    for (AccessOp op : all)
+      if (writes(op))
+        updates.insert(addedTo(op));
+    for (AccessOp op : all) {
+      if (writes(op))
+        planWrite(op, all);
+      else if (isInput(op.getView()))
+        planRead(op);
+      else if (!updates.contains(op))
+        deriver.refuse(op.getLoc())
+            << "this reads '" << paramOf(op.getView()).getName().getValue()
+            << "', which the same kernel may write; keep the value in a "
+               "variable, or read it in a later kernel";
+    }
+    for (BlockArgument arg : base.getBody()->getArguments()) {
+      if (!request.active[arg.getArgNumber()] || isa<ViewType>(arg.getType()))
+        continue;
+      Place place;
+      for (auto [axis, extent] : llvm::enumerate(base.getGrid()))
+        place.shared |= unsigned(!isOne(extent)) << axis;
+      totals.push_back({arg.getArgNumber(), place});
+    }
+  }
+
+  void openHost() {
+    SmallVector<BlockArgument> wanted;
+    host = cast<KernelOp>(base->cloneWithoutRegions());
+    host->setGridAttr(b.getArrayAttr({}));
+    host->setTunablesAttr(b.getArrayAttr({}));
+    b.setInsertionPointToStart(&host->getBodyRegion().emplaceBlock());
+    for (BlockArgument arg : base.getBody()->getArguments()) {
+      BlockArgument own =
+          host->getBody()->addArgument(arg.getType(), arg.getLoc());
+      if (request.active[arg.getArgNumber()] && isInput(arg))
+        wanted.push_back(own);
+    }
+    takeGradients(*host, request);
+    for (BlockArgument arg : wanted)
+      outputs[arg.getArgNumber()] = addGradientOutput(*host, arg);
+  }
+
+  /// How many parts the `shared` axes are cut into: enough to fill the GPU, as
+  /// far as memory allows.
+  Attribute partsFor(unsigned shared, ArrayRef<Total *> group) {
+    constexpr int64_t mostElements = 1 << 25;
+    Alternatives all(base, /*eager=*/false);
+    Count inside = all.count(1), outside = all.count(1);
+    for (auto [axis, extent] : llvm::enumerate(base.getGrid())) {
+      Count &programs = shared >> axis & 1 ? inside : outside;
+      programs = programs * Count{extent}.atLeast(1);
+    }
+    Count parts = all.count(hasDot(base) ? kNominalSms : kProgramsToFill / 2)
+                      .cdiv(outside)
+                      .atMost(inside);
+    for (const Total *total : group) {
+      Count elements = all.count(1);
+      for (Attribute extent : shapeOf(outputs[total->param]))
+        elements = elements * Count{extent}.atLeast(1);
+      if (total->place.shared)
+        parts = parts.atMost(all.count(mostElements) / elements);
+    }
+    return all.typical(parts.atLeast(1)).size;
+  }
+
+  void launchGroup(unsigned shared, bool isFirst) {
+    SmallVector<Total *> group;
+    for (Total &total : totals)
+      if (total.place.shared == shared || (isFirst && !total.place.shared))
+        group.push_back(&total);
+    Attribute parts = shared ? partsFor(shared, group) : Attribute();
+    for (Total *total : group) {
+      Value gradient = outputs[total->param];
+      Type wide = gradientType(base, elementOf(gradient));
+      Shape shape(shapeOf(gradient));
+      if (total->place.shared)
+        shape.insert(shape.begin(), parts);
+      bool isOwn = !total->place.shared &&
+                   (total->isStored() || wide == elementOf(gradient)) &&
+                   isWritten.insert(total->param).second;
+      total->view =
+          isOwn
+              ? gradient
+              : ScratchOp::create(
+                    b, ViewType::get(b.getContext(), shape, wide, 0), Value());
+      if (!total->isStored() || !total->place.covers)
+        deriver.zero(b, total->view);
+    }
+    llvm::StringMap<Value> given;
+    for (unsigned number : ambiguous.set_bits()) {
+      Value gradient = host->getBody()->getArgument(number),
+            &copy = given[paramOf(gradient).getName()];
+      copy = scratchLike(b, gradient);
+      deriver.addTo(b, gradient, copy, /*keeps=*/false);
+    }
+    if (shared)
+      given[("size_" + partsName().getValue()).str()] = b.size(parts);
+    launchKernel(makeKernel(group, shared, ambiguous, &given), given);
+    for (const Total *total : group) {
+      Value gradient = outputs[total->param];
+      if (total->view == gradient)
+        continue;
+      bool keeps = !isWritten.insert(total->param).second;
+      if (total->place.shared)
+        deriver.addPartsTo(b, total->view, gradient, keeps);
+      else
+        deriver.addTo(b, total->view, gradient, keeps);
+    }
+  }
+
+  StringAttr partsName() { return base.freshName("PARTS"); }
+
+  void launchKernel(OwningOpRef<KernelOp> kernel,
+                    llvm::StringMap<Value> given) {
+    kernel->dropUnusedParams();
+    for (BlockArgument arg : host->getBody()->getArguments())
+      given.try_emplace(paramOf(arg).getName(), arg);
+    SmallVector<Value> args;
+    for (BlockArgument arg : kernel->getBody()->getArguments()) {
+      ParamAttr param = paramOf(arg);
+      Value value = given.lookup(param.getName());
+      args.push_back(value ? value : b.size(symbolSize(param.getBinds())));
+      if (auto own = dyn_cast_if_present<BlockArgument>(value);
+          own && own.getArgNumber() < reads.size() &&
+          (!isa<ViewType>(arg.getType()) ||
+           llvm::any_of(arg.getUsers(), llvm::IsaPred<AccessOp>)))
+        reads.set(own.getArgNumber());
+    }
+    launch(b, deriver.add(std::move(kernel), base.getSymName() + "_gradient"),
+           args);
+  }
+
+  /// The gradient of what `write` stores. With `clears`, it is taken out of
+  /// the view, since what was there before does not count.
+  static Value takeFrom(TileBuilder &b, AccessOp write, bool clears) {
+    Value view = write.getView(),
+          adjoint = accessLike(b, write, view, {}, {})->getResult(0),
+          zero = b.zero(elementOf(view));
+    std::optional<int64_t> repeats = notedNumber(write, kRepeats);
+    if (!repeats)
+      return adjoint;
+    Value isFirst;
+    for (unsigned axis : llvm::seq(3U))
+      if (*repeats >> axis & 1)
+        isFirst =
+            b.both(isFirst,
+                   b.apply<EqOp>(
+                       ProgramIdOp::create(b, b.getI64Type(), axis).getResult(),
+                       b.index(0)));
+    if (auto clear = clears
+                         ? cast<AccessOp>(accessLike(b, write, view, {}, zero))
+                         : AccessOp();
+        clear && isFirst) {
+      TileBuilder before(clear);
+      clear.getMaskMutable().assign(before.both(
+          clear.getMask(), before.broadcast(isFirst, adjoint.getType())));
+    }
+    return isFirst ? b.apply<SelectOp>(isFirst, adjoint, zero) : adjoint;
+  }
+
+  /// The kernel that fills the totals of `group`, and adds their views to
+  /// `given`.
+  OwningOpRef<KernelOp> makeKernel(ArrayRef<Total *> group, unsigned shared,
+                                   const BitVector &clears,
+                                   llvm::StringMap<Value> *given = nullptr) {
+    OwningOpRef<KernelOp> kernel = base.clone();
+    Block *body = kernel->getBody();
+    takeGradients(*kernel, {request.active, clears});
+    Reverser::Ops ops(llvm::make_pointer_range(*body));
+    TileBuilder end(base.getLoc(), body, body->end());
+    // It stands for this program's part until there is a loop over the parts.
+    Value part = end.index(0);
+    DenseMap<int64_t, Value> views;
+    for (const Total *total : group) {
+      StringAttr name = kernel->freshName(
+          "total_" + base.getParam(total->param).getName().getValue());
+      Shape shape(shapeOf(total->view));
+      if (total->place.shared)
+        shape[0] = symbolSize(partsName());
+      auto type = cast<ViewType>(total->view.getType());
+      views[total - totals.begin()] = kernel->addInput(
+          ParamAttr::get(b.getContext(), name, Role::InOut,
+                         base.getParam(total->param).getOptional(), {}, {}, {}),
+          ViewType::get(b.getContext(), shape, type.getElementType(),
+                        type.getFoldMask()));
+      (*given)[name] = total->view;
+    }
+    Reverser::Memory memory = {
+        [&](AccessOp op) {
+          return views.contains(notedNumber(op, kTotal).value_or(-1));
+        },
+        [&](TileBuilder &at, AccessOp op) {
+          unsigned number = numberOf(op.getView());
+          return request.active[number] ? takeFrom(at, op, clears[number])
+                                        : Value();
+        },
+        [&](TileBuilder &at, AccessOp op, Value adjoint) {
+          int64_t number = notedNumber(op, kTotal).value_or(-1);
+          const Total &total = totals[number];
+          Value view = views[number], own = total.place.shared ? part : Value();
+          if (!total.isStored() && !total.place.isScattered)
+            adjoint = at.apply<AddOp>(
+                accessLike(at, op, view, own, {})->getResult(0), adjoint);
+          accessLike(at, op, view, own, adjoint, total.place.isScattered);
+          filled.insert(number);
+        }};
+    Reverser reverser(deriver, end, memory);
+    for (const Total *total : group)
+      if (Value arg = body->getArgument(total->param);
+          !isa<ViewType>(arg.getType()))
+        reverser.activate(arg);
+    reverser.markActive(ops);
+    reverser.reverse(ops);
+    for (Total *total : group) {
+      int64_t number = total - totals.begin();
+      if (Value adjoint = reverser.adjointOf(body->getArgument(total->param)))
+        addScalar(end, adjoint, views[number],
+                  total->place.shared ? part : Value());
+      else if (total->isStored() && total->place.covers &&
+               !filled.contains(number))
+        deriver.zero(b, total->view);
+    }
+    finish(*kernel, shared, part);
+    return kernel;
+  }
+
+  static void addScalar(TileBuilder &b, Value adjoint, Value view, Value part) {
+    SmallVector<Value> indices(part != nullptr, part);
+    Value sum =
+        LoadOp::create(b, adjoint.getType(), view, indices, ArrayRef<int32_t>(),
+                       b.zero(adjoint.getType()), Value(), Value());
+    keepEffect(StoreOp::create(b, b.apply<AddOp>(sum, adjoint), view, indices,
+                               ArrayRef<int32_t>(), Value(), Value()));
+  }
+
+  /// Makes a loop of the `shared` axes, and tidies up.
+  void finish(KernelOp kernel, unsigned shared, Value part) {
+    if (shared)
+      loopOverShared(kernel, shared, part);
+    dropDead(kernel);
+    kernel.walk([&](Operation *op) {
+      op->removeAttr(kTotal);
+      op->removeAttr(kRepeats);
+    });
+    simplify(kernel);
+  }
+
+  void loopOverShared(KernelOp kernel, unsigned shared, Value part) {
+    Block *body = kernel.getBody();
+    SmallVector<ProgramIdOp> ids = collect<ProgramIdOp>(kernel);
+    Shape grid(kernel.getGrid().getValue());
+    TileBuilder at(&body->front());
+    unsigned lead = llvm::countr_zero(shared);
+    Value own = ProgramIdOp::create(at, at.getI64Type(), lead),
+          count = at.index(1);
+    for (auto [axis, extent] : llvm::enumerate(grid))
+      if (shared >> axis & 1)
+        count = at.apply<MulOp>(count,
+                                at.apply<MaxOp>(at.size(extent), at.index(0)));
+    auto loop =
+        scf::ForOp::create(at, own, count, at.size(symbolSize(partsName())));
+    loop.getBody()->getOperations().splice(
+        loop.getBody()->begin(), body->getOperations(),
+        std::next(loop->getIterator()), body->end());
+    part.replaceAllUsesWith(own);
+    at.setInsertionPointToStart(loop.getBody());
+    Value flat = loop.getInductionVar();
+    for (auto [axis, extent] : llvm::enumerate(grid)) {
+      if (!(shared >> axis & 1))
+        continue;
+      Value size = at.size(extent),
+            place = shared >> axis == 1 ? flat : at.apply<RemOp>(flat, size);
+      flat = at.apply<DivOp>(flat, size);
+      for (ProgramIdOp id : ids)
+        if (id.getAxis() == axis)
+          id.replaceAllUsesWith(place);
+      extent = axis == lead ? symbolSize(partsName())
+                            : constantSize(at.getContext(), 1);
+    }
+    kernel.setGridAttr(at.getArrayAttr(grid));
+    kernel.addSizeInput(partsName());
+  }
+
+  Deriver &deriver;
+  KernelOp base;
+  const Request &request;
+  OwningOpRef<KernelOp> host;
+  TileBuilder b;
+  SmallVector<Total> totals;
+  llvm::MapVector<unsigned, Value> outputs;
+  /// The inputs whose gradients hold something, and the totals that do.
+  DenseSet<unsigned> isWritten;
+  DenseSet<int64_t> filled;
+  BitVector reads;
+  /// The views in which one write may hide another.
+  BitVector ambiguous;
+};
+} // namespace
+
+Backward deriveKernel(Deriver &deriver, KernelOp kernel,
+                      const Request &request) {
+  return KernelDeriver(deriver, kernel, request).run();
+}
+
+} // namespace tilewright::tile

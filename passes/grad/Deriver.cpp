@@ -1,0 +1,227 @@
+//===- Deriver.cpp - What the backwards of one file share -----------------===//
+
+#include "passes/grad/Deriver.h"
+
+#include "dialect/tile/Verify.h"
+#include "frontend/Frontend.h"
+#include "passes/Passes.h"
+#include "passes/analysis/Access.h"
+#include "passes/grad/Gradient.h"
+#include "passes/op/HostBody.h"
+
+#include "mlir/IR/Verifier.h"
+#include "llvm/ADT/StringSet.h"
+
+using namespace mlir;
+
+namespace tilewright::tile {
+
+static constexpr std::pair<StringLiteral, StringLiteral> kFile[] = {
+#include "passes/Gradients.inc"
+};
+
+Deriver::Deriver(ModuleOp module) : module(module) {
+  frontend::Sources sources;
+  OwningOpRef<ModuleOp> parsed = frontend::parseOpFile(
+      module.getContext(), sources,
+      {"<compiler>/gradients.mlir", kFile[0].second.str(), /*onDisk=*/false});
+  if (!parsed)
+    llvm::report_fatal_error("the compiler's own op file does not parse");
+  for (KernelOp op : parsed->getOps<KernelOp>())
+    own[op.getSymName()] = add(op.clone(), op.getSymName()).getSymNameAttr();
+}
+
+KernelOp Deriver::add(OwningOpRef<KernelOp> op, const Twine &name) {
+  op->setSymNameAttr(freshOpName(module, name));
+  op->setSymVisibility("private");
+  module.push_back(*op);
+  return op.release();
+}
+
+KernelOp Deriver::lookup(StringAttr name) {
+  return module.lookupSymbol<KernelOp>(name);
+}
+
+InFlightDiagnostic Deriver::refuse(Location loc) {
+  InFlightDiagnostic error =
+      emitError(loc, "no gradient can be derived, since ");
+  // Later errors would only follow from the first.
+  if (std::exchange(isRefused, true))
+    error.abandon();
+  return error;
+}
+
+void Deriver::zero(TileBuilder &b, Value view) {
+  launch(b, lookup(own["zero_gradient"]), view);
+}
+
+void Deriver::addTo(TileBuilder &b, Value terms, Value total, bool keeps) {
+  launch(b, lookup(own["add_gradient"]), {terms, b.index(keeps), total});
+}
+
+void Deriver::addPartsTo(TileBuilder &b, Value parts, Value total, bool keeps) {
+  launch(b, lookup(own["add_parts"]), {parts, b.index(keeps), total});
+}
+
+static bool canHoldGradient(Operation *user, Type element) {
+  return llvm::any_of(possibleTypes(user, element), [](Type type) {
+    return isa<FloatType>(type) && !isFloat8(type);
+  });
+}
+
+Backward Deriver::derive(OwningOpRef<KernelOp> op, const Request &request) {
+  for (unsigned number : request.active.set_bits()) {
+    Value param = op->getBody()->getArgument(number);
+    if (!canHoldGradient(*op, elementOf(param)))
+      refuse(param.getLoc()) << "FP8 is too coarse for the gradient of '"
+                             << op->getParam(number).getName().getValue()
+                             << "'; keep that in a wider type";
+  }
+  return op->isKernel() ? deriveKernel(*this, *op, request)
+                        : deriveHost(*this, std::move(op), request);
+}
+
+bool mayBeFloat(Operation *user, Type element) {
+  return llvm::any_of(possibleTypes(user, element), llvm::IsaPred<FloatType>);
+}
+
+Type gradientType(Operation *user, Type element) {
+  Builder b(user);
+  return llvm::any_of(possibleTypes(user, element), llvm::IsaPred<Float64Type>)
+             ? b.getF64Type()
+             : b.getF32Type();
+}
+
+void takeGradients(KernelOp op, const Request &request) {
+  SmallVector<Attribute> params;
+  for (auto [number, param] :
+       llvm::enumerate(op.getParams().getAsRange<ParamAttr>())) {
+    params.push_back(param);
+    if (param.getRole() == Role::In)
+      continue;
+    StringAttr name = op.freshName("d_" + param.getName().getValue());
+    BlockArgument arg = op.getBody()->getArgument(number);
+    arg.setLoc(NameLoc::get(name, arg.getLoc()));
+    params.back() =
+        ParamAttr::get(op.getContext(), name,
+                       request.restores[number] ? Role::InOut : Role::In,
+                       param.getOptional(), {}, {}, {});
+  }
+  op.setParamsAttr(ArrayAttr::get(op.getContext(), params));
+}
+
+Value addGradientOutput(KernelOp op, BlockArgument param) {
+  ParamAttr input = paramOf(param);
+  SmallVector<Attribute> params(op.getParams().getValue());
+  params.push_back(ParamAttr::get(
+      op.getContext(), op.freshName("d_" + input.getName().getValue()),
+      Role::Out, input.getOptional(), {}, {}, {}));
+  op.setParamsAttr(ArrayAttr::get(op.getContext(), params));
+  Type type = param.getType();
+  if (!isa<ViewType>(type))
+    type = ViewType::get(op.getContext(), {}, gradientType(op, type), 0);
+  return op.getBody()->addArgument(
+      type,
+      NameLoc::get(cast<ParamAttr>(params.back()).getName(), param.getLoc()));
+}
+
+Value scratchLike(TileBuilder &b, Value view, Type element) {
+  return ScratchOp::create(b,
+                           ViewType::get(b.getContext(), shapeOf(view),
+                                         element ? element : elementOf(view),
+                                         0),
+                           Value());
+}
+
+void launch(TileBuilder &b, KernelOp op, ArrayRef<Value> args) {
+  auto isGiven = [](Value arg) { return arg != nullptr; };
+  LaunchOp::create(b, op.getSymName(), llvm::filter_to_vector(args, isGiven),
+                   llvm::map_to_vector(args, isGiven), op.getNumInputs());
+}
+
+/// Keeps, of each type's or option's choices, the one that is set.
+static void applySettings(KernelOp op,
+                          const llvm::StringMap<std::string> &settings) {
+  Builder b(op);
+  SmallVector<Attribute> choices;
+  for (ChoiceAttr choice : op.getChoices().getAsRange<ChoiceAttr>()) {
+    choices.push_back(choice);
+    for (Attribute value : choice.getValues()) {
+      auto type = dyn_cast<TypeAttr>(value);
+      if (settings.lookup(choice.getName()) ==
+          (type ? std::string(dtypeName(toDType(type.getValue())))
+                : std::to_string(cast<IntegerAttr>(value).getInt())))
+        choices.back() = ChoiceAttr::get(op.getContext(), choice.getName(),
+                                         b.getArrayAttr(value), {});
+    }
+  }
+  op.setChoicesAttr(b.getArrayAttr(choices));
+}
+
+static Request requestFor(Deriver &deriver, KernelOp op,
+                          ArrayRef<std::string> wanted) {
+  unsigned count = op.getParams().size();
+  Request request = {BitVector(count), BitVector(count)};
+  llvm::StringSet<> left(llvm::from_range, wanted);
+  for (BlockArgument arg : op.getBody()->getArguments()) {
+    ParamAttr param = paramOf(arg);
+    if (param.getRole() == Role::InOut)
+      deriver.refuse(arg.getLoc())
+          << "the op writes its input '" << param.getName().getValue()
+          << "'; give the result as an output instead";
+    request.active[arg.getArgNumber()] =
+        mayBeFloat(op, elementOf(arg)) &&
+        (param.getRole() == Role::Out || left.erase(param.getName()) ||
+         (wanted.empty() && isa<ViewType>(arg.getType()) &&
+          canHoldGradient(op, elementOf(arg))));
+  }
+  for (StringRef name : left.keys())
+    deriver.refuse(op.getLoc())
+        << "no input of floats is named '" << name << "'";
+  if (request.active.find_first_in(0, op.getNumInputs()) < 0)
+    deriver.refuse(op.getLoc())
+        << "the op has no input that is a view of floats";
+  return request;
+}
+
+/// Keeps the last op, and those that it launches.
+static void dropUnlaunched(ModuleOp module) {
+  DenseSet<StringAttr> launched;
+  SmallVector<KernelOp> ops(module.getOps<KernelOp>());
+  launched.insert(ops.back().getSymNameAttr());
+  for (KernelOp op : llvm::reverse(ops)) {
+    if (launched.contains(op.getSymNameAttr()))
+      op.walk([&](LaunchOp each) {
+        launched.insert(each.getCalleeAttr().getAttr());
+      });
+    else
+      op.erase();
+  }
+}
+
+OwningOpRef<ModuleOp>
+deriveGradient(ArrayRef<KernelOp> ops, StringRef name,
+               ArrayRef<std::string> wanted,
+               const llvm::StringMap<std::string> &settings) {
+  OwningOpRef<ModuleOp> module = ModuleOp::create(ops.front()->getLoc());
+  for (KernelOp op : ops) {
+    module->push_back(op = op.clone());
+    op.setSymVisibility("private");
+  }
+  Deriver deriver(*module);
+  OwningOpRef<KernelOp> op = module->lookupSymbol<KernelOp>(name).clone();
+  applySettings(*op, settings);
+  Request request = requestFor(deriver, *op, wanted);
+  if (deriver.hasFailed())
+    return {};
+  KernelOp backward = deriver.derive(std::move(op), request).op;
+  if (deriver.hasFailed())
+    return {};
+  dropUnlaunched(*module);
+  backward.setSymName("");
+  backward.setSymNameAttr(freshOpName(*module, name + "_backward"));
+  backward.removeSymVisibilityAttr();
+  return succeeded(verify(*module)) ? std::move(module) : nullptr;
+}
+
+} // namespace tilewright::tile

@@ -1,0 +1,31 @@
+//===- Gradient.h - An op's backward, derived from the op -------*- C++ -*-===//
+//
+// The backward of an op is another op. It has the op's parameters, with each
+// view that the op writes replaced by that view's gradient. Its outputs are the
+// gradients of the inputs that were asked for, which it sets in full.
+//
+// Nothing but the inputs is kept from the forward, so the backward computes
+// again what it needs of that.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TILEWRIGHT_PASSES_GRAD_GRADIENT_H
+#define TILEWRIGHT_PASSES_GRAD_GRADIENT_H
+
+#include "dialect/Tile.h"
+
+#include "llvm/ADT/StringMap.h"
+
+namespace tilewright::tile {
+
+/// A file whose one public op is `NAME_backward`, for the op `name` among the
+/// inlined `ops`. `wanted` names inputs; if empty, it is every view of floats.
+/// `settings` may fix types and options. Null after an error.
+mlir::OwningOpRef<mlir::ModuleOp>
+deriveGradient(llvm::ArrayRef<KernelOp> ops, llvm::StringRef name,
+               llvm::ArrayRef<std::string> wanted,
+               const llvm::StringMap<std::string> &settings);
+
+} // namespace tilewright::tile
+
+#endif

@@ -1,0 +1,51 @@
+//===- Places.h - Which programs and trips meet in an access ----*- C++ -*-===//
+
+#ifndef TILEWRIGHT_PASSES_GRAD_PLACES_H
+#define TILEWRIGHT_PASSES_GRAD_PLACES_H
+
+#include "dialect/tile/Build.h"
+
+namespace tilewright::tile {
+
+/// Each integer of a tile is `offset`, plus `slope` times its position along
+/// one axis.
+struct AxisLine {
+  /// Null for zero.
+  mlir::Value offset;
+  int64_t slope = 0;
+  unsigned axis = 0;
+};
+/// The offset is built with `b`.
+std::optional<AxisLine> lineOf(TileBuilder &b, mlir::Value index);
+
+struct Place {
+  /// A bit for each axis of the grid along which programs reach the same
+  /// elements.
+  unsigned shared = 0;
+  /// Nothing shows that the other programs stay apart, or that one tile names
+  /// no element twice.
+  bool isScattered = false;
+  /// Neither do two trips of a loop meet.
+  bool isOnce = false;
+  /// Together the programs reach every element.
+  bool covers = false;
+  /// For each axis of the view: the first index, and how many from there the
+  /// tile spans. The span is null if it is not known.
+  llvm::SmallVector<std::pair<mlir::Value, mlir::Attribute>> spans;
+  /// The same, for only the axes that keep programs apart. Accesses that agree
+  /// in this never meet across programs.
+  llvm::SmallVector<std::pair<mlir::Value, mlir::Attribute>> owner;
+};
+
+/// Of a kernel whose equal ops are merged. It may leave unused ops behind.
+Place placeOf(AccessOp op);
+
+/// Whether one program's two accesses are sure to have no element in common.
+bool staysApart(AccessOp a, AccessOp b);
+
+/// A bit for each axis of the grid that decides whether `op` takes effect.
+unsigned decidingAxes(AccessOp op);
+
+} // namespace tilewright::tile
+
+#endif

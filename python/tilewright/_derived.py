@@ -1,0 +1,121 @@
+"""The gradients that the compiler derives, under PyTorch's autograd."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from tilewright._autograd import keep, kept, refuse_writes
+from tilewright._handle import Handle
+from tilewright._lang.function import FunctionOp
+from tilewright._module import Module
+from tilewright._op import Op
+from tilewright._signature import pack
+
+Gradients = list[torch.Tensor | None]
+
+
+def _backward_of(op: Handle, wanted: tuple[str, ...]) -> tuple[Op, bool]:
+    """The op that gives these inputs' gradients, and whether it uses atomics."""
+    if (known := op._backwards.get(wanted)) is None:
+        settings = ",".join(f"{key}={value}" for key, value in op._settings.items())
+        source = op._module.parsed.gradient(op.name, ",".join(wanted), settings)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            backward = Op(Module("text", source), None, {})
+        known = op._backwards[wanted] = backward, "atomic add" in source
+    return known
+
+
+def _refuse_atomics(name: str) -> None:
+    message = (
+        f"the gradient of {name} adds with atomics, in no fixed order, but "
+        "torch.use_deterministic_algorithms is on"
+    )
+    if not torch.is_deterministic_algorithms_warn_only_enabled():
+        raise RuntimeError(message)
+    warnings.warn(message, stacklevel=2)
+
+
+def _of_inputs(
+    op: Handle, inputs: Sequence[Any], grads: Sequence[Any], needed: Sequence[bool]
+) -> Gradients:
+    """`grads` has an entry for each output, which is None if that was left out."""
+    places = [i for i, need in enumerate(needed) if need]
+    results: Gradients = [None] * len(inputs)
+    if not places:
+        return results
+    backward, is_unordered = _backward_of(op, tuple(op._params[i].name for i in places))
+    if (
+        is_unordered
+        and inputs[places[0]].is_cuda
+        and torch.are_deterministic_algorithms_enabled()
+    ):
+        _refuse_atomics(op.name)
+    made = backward(*inputs, *grads, out=[True] * len(places))
+    for i, grad in zip(places, made if len(places) > 1 else [made], strict=True):
+        like = inputs[i]
+        if grad.shape != like.shape:
+            grad = grad.reshape(like.shape)
+        results[i] = grad if op._params[i].is_view else grad.to(like)
+    return results
+
+
+def gradients(
+    op: Handle, args: Sequence[Any], grads: Sequence[Any], needed: Sequence[bool]
+) -> tuple[torch.Tensor | None, ...]:
+    """Of each of `args`, from those of what `op(*args)` returns."""
+    if not isinstance(op, FunctionOp):
+        return tuple(_of_inputs(op, args, grads, needed))
+    parameters = op._signature.parameters.values()
+    count = len(args) - sum(p.kind == p.KEYWORD_ONLY for p in parameters)
+    named = dict(zip(op._parameter_names[count:], args[count:], strict=False))
+    variant = op._select(tuple(args[:count]), named)
+    inputs, _ = variant.bind(args)
+    outputs = range(len(inputs), len(variant.op._params))
+    by_place = dict(zip(variant.results or outputs, grads, strict=False))
+    made = _of_inputs(
+        variant.op,
+        inputs,
+        [by_place.get(place) for place in outputs],
+        [i >= 0 and needed[i] for i in variant.sources],
+    )
+    by_argument = dict(zip(variant.sources, made, strict=True))
+    return tuple(by_argument.get(i) for i in range(len(args)))
+
+
+class _Derived(torch.autograd.Function):
+    """Takes the op, which of its outputs to make, and then its inputs."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(op: Handle, out: Any, *inputs: Any) -> tuple[Any, ...]:
+        made = op(*inputs, out=[True if letter == "y" else None for letter in out])
+        return tuple(made) if len(out) > 1 else (made,)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        ctx.op, _, *values = inputs
+        keep(ctx, values)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> tuple[Any, ...]:
+        return (
+            None,
+            None,
+            *_of_inputs(ctx.op, kept(ctx), grads, ctx.needs_input_grad[2:]),
+        )
+
+
+def record(op: Handle, values: Sequence[Any]) -> Any:
+    """Calls `op` under autograd. `values` has an entry for each parameter."""
+    inputs = [v for p, v in zip(op._params, values, strict=True) if not p.is_output]
+    outputs = values[len(inputs) :]
+    if any(p.is_inout for p in op._params) or any(map(torch.is_tensor, outputs)):
+        raise refuse_writes(op.name)
+    pairs = zip(op._params[len(inputs) :], outputs, strict=True)
+    out = "".join("n" if p.optional and v is None else "y" for p, v in pairs)
+    apply: Any = _Derived.apply
+    return pack(list(apply(op, out, *inputs)))

@@ -1,0 +1,208 @@
+"""Ops with no backward, each with arguments of a typical call."""
+
+import math
+
+import torch
+
+import python_ops
+import tilewright as tw
+
+CALLS = {}
+
+
+def like(*args):
+    """A tuple stands for random floats of that shape."""
+
+    def add(function):
+        op = function if isinstance(function, tw.Op) else tw.op(function)
+        CALLS[op.name] = op, args
+        return op
+
+    return add
+
+
+def arguments(name, device, dtype=torch.float64):
+    torch.manual_seed(0)
+
+    def make(arg):
+        if isinstance(arg, tuple):
+            return torch.randn(arg).to(device, dtype).requires_grad_()
+        return torch.tensor(arg, device=device) if isinstance(arg, list) else arg
+
+    return [make(arg) for arg in CALLS[name][1]]
+
+
+@like((5, 6), (6,), (6,))
+def layer_norm(x, weight, bias):
+    y = tw.empty_like(x)
+    for rows in tw.tiles(x.shape[0], size=2):
+        v = x[rows, :] - tw.mean(x[rows, :], axis=1, keepdims=True)
+        y[rows, :] = (
+            v * tw.rsqrt(tw.mean(v**2, axis=1, keepdims=True)) * weight[:] + bias[:]
+        )
+    return y
+
+
+like((7,))(python_ops.scale_by_largest)
+like([2, 0, 2, 1], (4, 3))(python_ops.embedding)
+like((5, 3), (3, 4))(python_ops.matmul)
+like((2, 1, 5, 3), (2, 1, 5, 3), (2, 1, 5, 3), True)(python_ops.attention)
+
+
+@like((5, 7), (4, 7), (4,))
+def linear_tanh(x, w, bias):
+    y = tw.empty((x.shape[0], w.shape[0]), x.dtype)
+    for m, n in tw.grid(tw.tiles(x.shape[0], size=2), tw.tiles(w.shape[0], size=3)):
+        acc = tw.zeros((m, n), x.dtype)
+        for k in tw.tiles(x.shape[1], size=4):
+            acc += x[m, k] @ w[n, k].T
+        y[m, n] = tw.tanh(acc + bias[n])
+    return y
+
+
+@like((3, 2, 4), (4, 3))
+def batched(a, b):
+    c = tw.empty((a.shape[0], a.shape[1], b.shape[1]), a.dtype)
+    for t in tw.tiles(a.shape[0], size=2):
+        c[t, :, :] = tw.exp(a[t, :, :]) @ tw.sin(b[:, :])
+    return c
+
+
+@like((2, 9), (2, 3))
+def convolution(x, w):
+    y = tw.empty_like(x)
+    for c, t in tw.grid(x.shape[0], tw.tiles(x.shape[1], size=4)):
+        y[c, t] = sum(x[c, t - k] * w[c, k] for k in range(3))
+    return y
+
+
+@like((3, 6))
+def rearranged(x):
+    a, b = tw.empty_like(x), tw.empty((x.shape[0], 3), x.dtype)
+    for i in tw.grid(x.shape[0]):
+        v = x[i, 0 : 0 + 6]
+        a[i, 0 : 0 + 6] = tw.flip(v) * tw.roll(v, 2, axis=0) + v[3] * tw.concat([v[3:], v[:3]])
+        b[i, :] = v[::2] * v.reshape(3, 2).T[1] * v[tw.arange(3) * tw.arange(3) % 3]
+    return a, b
+
+
+@like((3, 6), [[1, 1], [5, 0], [2, 3]])
+def taken(x, at):
+    y = tw.empty(at.shape, x.dtype)
+    for t in tw.tiles(x.shape[0], size=2):
+        y[t, :] = tw.take_along_axis(tw.exp(x[t, :]), at[t, :], axis=1)
+    return y
+
+
+@like((3, 6))
+def ordered(x):
+    a, b = tw.empty_like(x), tw.empty((x.shape[0], 2), x.dtype)
+    for t in tw.tiles(x.shape[0]):
+        a[t, :] = tw.sort(x[t, :], axis=1)
+        b[t, :] = tw.top_k(x[t, :], 2, axis=1)[0] * tw.min(
+            x[t, :], axis=1, keepdims=True
+        )
+    return a, b
+
+
+@like((2, 5), (2, 5))
+def scans(a, x):
+    y, z = tw.empty_like(x), tw.empty(x.shape[0], x.dtype)
+    for t in tw.tiles(x.shape[0]):
+        _, h = tw.scan(
+            lambda p, q: (p[0] * q[0], p[1] * q[0] + q[1]),
+            (a[t, :], x[t, :]),
+            axis=1,
+            initial=(1, 0),
+        )
+        y[t, :] = h + tw.cumulative_sum(x[t, :], axis=1) * tw.cumulative_prod(
+            a[t, :], axis=1
+        )
+        z[t] = tw.prod(x[t, :], axis=1)
+    return y, z
+
+
+@like((11, 3), (3,))
+def recurrent(x, w):
+    y = tw.empty_like(x)
+    for c in tw.tiles(x.shape[1], size=2):
+        h = w[c]
+        for i in range(x.shape[0]):
+            h = tw.tanh(h * w[c] / 4 + x[i, c])
+            y[i, c] = h
+    return y
+
+
+@like((4, 2))
+def branches(x):
+    y = tw.empty(x.shape[0], x.dtype)
+    for i in tw.grid(x.shape[0]):
+        v = x[i, 0] * x[i, 0] + 0.1
+        while v < 5:
+            v = v * 2 + tw.sin(v) * 0.1
+        if x[i, 1] > 0:
+            y[i] = v * x[i, 1]
+        else:
+            v = tw.log(v)
+            y[i] = v
+    return y
+
+
+@like([1, 1, 0, 3], (4, 2))
+def scattered(at, x):
+    y = tw.zeros((3, x.shape[1]), x.dtype)
+    for t in tw.tiles(x.shape[0]):
+        tw.atomic_add(y[at[t], :], x[t, :] ** 2)
+    return y
+
+
+@like((4, 3))
+def overwritten(x):
+    """Within a kernel, by a later one, and by every program alike."""
+    y, z = tw.empty_like(x), tw.empty(1, x.dtype)
+    for i in tw.grid(x.shape[0]):
+        y[i, :] = tw.exp(x[i, :])
+        y[i, 1] = x[i, 0] * x[i, 2]
+        z[0] = x[0, 0] ** 2
+    y[2:, :2] = 0
+    return y, z
+
+
+@like((6, 4))
+def in_steps(x):
+    """Views, a loop and a condition on the host."""
+    y = tw.empty((x.shape[1], x.shape[0]), x.dtype)
+    for start in range(0, x.shape[0], 4):
+        part, out = x[start : start + 4], y.T[start : start + 4]
+        squares = tw.empty((4, x.shape[1]), x.dtype)
+        for t in tw.tiles(part.shape[0]):
+            squares[t + 0, :] = part[t, :] ** 2
+        for t in tw.tiles(out.shape[0]):
+            out[t, :] = tw.sin(squares[t + 0, :])
+    z = tw.zeros(x.shape[1], x.dtype)
+    if x.shape[0] > 2:
+        for t in tw.tiles(z.shape[0]):
+            z[t] += tw.sum(y[t, :] * x[:, t].T, axis=1)
+    return y, z
+
+
+@like((6,))
+def nested(x):
+    return python_ops.scale_by_largest(python_ops.scale_by_largest(x[1:]))
+
+
+@like((4, 6))
+def flat_grid(x):
+    y = tw.empty_like(x)
+    for p in tw.grid(x.shape[0] * x.shape[1]):
+        i, j = p // x.shape[1], p % x.shape[1]
+        y[i, j] = x[i, j] ** 2 * math.pi
+    return y
+
+
+@like((6,))
+def overlapping(x):
+    y = tw.empty(2 * x.shape[0], x.dtype)
+    for t in tw.tiles(y.shape[0], size=4):
+        y[t] = x[t.index // 2] * x[t.start % 3]
+    return y

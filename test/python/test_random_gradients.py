@@ -1,0 +1,105 @@
+"""The derived gradients of random ops, against finite differences in float64.
+
+TILEWRIGHT_GRADIENT_SEEDS=A..B runs other seeds.
+"""
+
+import os
+import random
+
+import pytest
+import torch
+from torch.autograd import gradcheck
+
+from lang import define
+
+FIRST, LAST = map(int, os.environ.get("TILEWRIGHT_GRADIENT_SEEDS", "0..59").split(".."))
+
+READS = [
+    "x[t, :]",
+    "x[t - 1, :]",
+    "z[t, :]",
+    "z[t + 2, :]",
+    "x[ids[t], :]",
+    "w[:]",
+    "w[1]",
+    "x[0, :]",
+    "z[t, 1][:, None]",
+]
+# None has a kink or a pole, unless two random numbers are equal.
+STEPS = [
+    "{0} + {1}",
+    "{0} * {1}",
+    "{0} / (2 + tw.sin({1}))",
+    "tw.tanh({0}) - tw.erf({1})",
+    "tw.sqrt(1 + {0} ** 2) * tw.sigmoid({1})",
+    "tw.where(mask, tw.log1p({0} * {0}), {1})",
+    "tw.maximum({0}, {1} * 0.77 + 0.123)",
+    "{0} - tw.sum({1}, axis=1, keepdims=True)",
+    "{0} * tw.max({1} + tilt, axis=1, keepdims=True)",
+    "tw.prod(tw.cos({0}), axis=1, keepdims=True) + {1}",
+    "tw.cumulative_sum({0}, axis=1) * {1}",
+    "tw.cumulative_prod(tw.cos({0}), axis=1) + {1}",
+    "tw.flip({0}, axis=1) * {1}",
+    "tw.sort({0} + tilt, axis=1) + {1}",
+    "tw.tanh({0}) @ square[:, :] + {1}",
+    "{0}[:, 0][:, None] * {1}",
+]
+WRITES = [
+    "y[t, :] = {0}",
+    "y[t, :] += {0}",
+    "tw.atomic_add(y[ids[t], :], {0})",
+    "tw.store(y[t, :], {0}, where=mask)",
+]
+
+
+def statements(rng, names, depth):
+    """Lines that assign to `names`, each of which stays a whole tile."""
+    lines = []
+    for _ in range(rng.randint(1, 3)):
+        name = rng.choice(names)
+        kind = rng.random() if depth else 1
+        if kind < 0.2:
+            head = f"for i{depth} in range(x.shape[1] - {rng.randint(0, 4)}):"
+            body = statements(rng, names, depth - 1)
+            body.append(f"{name} = tw.sin({name}) + w[i{depth}]")
+        elif kind < 0.35:
+            head, body = "if t.start % 4 == 0:", statements(rng, names, depth - 1)
+        else:
+            operands = [rng.choice([*names, f"(zero + {rng.choice(READS)})"]) for _ in "ab"]
+            lines.append(f"{name} = tw.sin({rng.choice(STEPS).format(*operands)})")
+            continue
+        lines += [head, *[f"    {line}" for line in body]]
+    return lines
+
+
+def random_source(seed):
+    rng = random.Random(seed)
+    lines = ["y = tw.zeros_like(x)"]
+    for kernel in range(rng.randint(1, 2)):
+        body = [
+            "zero = tw.zeros((t, x.shape[1]), x.dtype)",
+            "tilt = tw.arange(x.shape[1]) * 0.0173",
+            "mask = (t.index[:, None] + tw.arange(x.shape[1])) % 3 > 0",
+            f"a, b = zero + {rng.choice(READS)}, zero + {rng.choice(READS)}",
+            *statements(rng, ["a", "b"], 2),
+            rng.choice(WRITES).format("a * b + a"),
+        ]
+        if kernel and rng.random() < 0.5:
+            lines += ["z, y = y, tw.zeros_like(x)"]
+        lines += [f"for t in tw.tiles(x.shape[0], size={rng.choice([1, 2, 4])}):"]
+        lines += [f"    {line}" for line in body]
+    lines = ["@tw.op", "def op(x, z, w, square, ids):", *[f"    {line}" for line in lines], "    return y"]
+    return "\n".join(lines) + "\n"
+
+
+@pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
+def test_random_op(device, seed):
+    source = random_source(seed)
+    torch.manual_seed(seed)
+    floats = [
+        torch.randn(shape, dtype=torch.float64).to(device).requires_grad_()
+        for shape in [(5, 4), (5, 4), (4,), (4, 4)]
+    ]
+    args = *floats, torch.randint(5, (5,)).to(device)
+    options = {"fast_mode": True, "nondet_tol": 1e-12, "check_undefined_grad": False}
+    assert gradcheck(define(source)["op"], args, raise_exception=False, **options), source
