@@ -17,8 +17,13 @@ PLAIN_LINEAR_LOSS = "CAP=0,SMOOTH=0,bias=absent,ce_weight=absent,logits=absent"
 SOFT_LOSS = "T=f32,P=f32,W=f32,N=1024,V=8192"
 GROUPS = "T=bf16,I=i32,J=i32,M=2048,R=2048,K=512,N=512,E=2"
 GROUP_INPUTS = "--in offsets=random:1024..1025"
+HEADS = "H=4,G=2,L=1024,S=1024,D=128,E=128"
+DENSE, PACKED = f"T=bf16,U=bf16,B=2,{HEADS}", f"T=bf16,I=i32,N=1,{HEADS}"
+NO_MASKS = "keep=absent,bias=absent"
+OFFSETS = "--in scale=0.1 --in q_offsets=zeros --in k_offsets=zeros"
 PRODUCTS = {"matmul", "geglu_mlp", "fused_linear_cross_entropy", "cov"}
 PRODUCTS |= {"scaled_mm", "int4_matmul", "grouped_mm"}
+PRODUCTS |= {"scaled_dot_product_attention", "varlen_attention", "paged_attention"}
 
 # For each public op of the library: its file, the settings of a call, its other
 # arguments, what else narrows its bundle, and its outputs.
@@ -122,6 +127,41 @@ OPS = {
         f"{GROUP_INPUTS} --in rows=random:0..2048",
         "",
         "dx",
+    ),
+    "scaled_dot_product_attention": (
+        "scaled_dot_product_attention",
+        DENSE,
+        "--in scale=0.1",
+        f"{NO_MASKS},lse=absent,rest=absent",
+        "o",
+    ),
+    "scaled_dot_product_attention_backward": (
+        "scaled_dot_product_attention",
+        DENSE,
+        "--in scale=0.1",
+        f"{NO_MASKS},dlse=absent,dbias=absent",
+        "dq dk dv",
+    ),
+    "varlen_attention": (
+        "varlen_attention",
+        PACKED,
+        OFFSETS,
+        "lse=absent,rest=absent",
+        "o",
+    ),
+    "varlen_attention_backward": (
+        "varlen_attention",
+        PACKED,
+        OFFSETS,
+        "dlse=absent",
+        "dq dk dv",
+    ),
+    "paged_attention": (
+        "paged_attention",
+        "T=bf16,I=i32,J=i32,B=8,H=8,G=2,D=128,E=128,P=512,R=16,M=64",
+        "--in scale=0.1 --in block_table=random:0..512 --in lengths=random:0..1024",
+        "",
+        "o",
     ),
     "geglu_mlp": ("geglu_mlp", MLP, "", "gate=absent,up=absent", "y"),
     "geglu_mlp_backward": ("geglu_mlp", MLP, "", "", "dx dw_gate dw_up dw_down"),

@@ -97,6 +97,18 @@ def by_rows(formula: Function) -> Function:
     return expect
 
 
+def with_gradients(function: Function) -> Function:
+    """Takes the result's gradient last, and gives the result and all gradients."""
+
+    def run(*args: Tensor) -> list[Tensor]:
+        *inputs, do = args
+        inputs = [x.detach().requires_grad_() for x in inputs]
+        o = function(*inputs)
+        return [o.detach(), *torch.autograd.grad(o, inputs, do)]
+
+    return run
+
+
 def compiled(function: Function) -> Function:
     """`torch.compile`, specialized to one case's shapes."""
     torch.compiler.reset()

@@ -14,7 +14,7 @@ tilewright_compiler_library(TilewrightPasses
     analysis/PrintFacts.cpp analysis/Remarks.cpp analysis/Streams.cpp
     grad/DeriveHost.cpp grad/DeriveKernel.cpp grad/Deriver.cpp grad/Liveness.cpp
     grad/Places.cpp grad/ReverseControl.cpp grad/ReverseElements.cpp
-    grad/Reverser.cpp grad/ReverseTiles.cpp
+    grad/Reverser.cpp grad/ReverseTiles.cpp grad/WholeProducts.cpp
     layout/AssignLayouts.cpp layout/ExpandScans.cpp layout/ExpandSorts.cpp
     layout/PlanReductions.cpp layout/SinkBroadcasts.cpp layout/Vectorize.cpp
     memory/AllocateShared.cpp memory/InsertBarriers.cpp memory/StageShared.cpp

@@ -24,6 +24,8 @@ def AddAlternativesPass : Pass<"tile-add-alternatives", "::mlir::ModuleOp"> {
     - **Group.** A few programs run all the others in turn. Each gathers its atomic
       updates of a small view in shared memory, and applies them once.
     - **Roll.** A dot over a whole axis becomes a loop.
+    - **Sweep.** So does a whole axis of a dot's result that is summed away. The loop skips
+      what a mask rules out, and few programs share it out.
     - **Prepare.** Earlier kernels split or align the operands of dots that many programs use.
     - **Share.** The last wave of a product's programs is cut along its depth.
   }];
@@ -104,7 +106,8 @@ def RollPass : KernelPass<"tile-roll"> {
     that depends on a size is cut into chunks. Each reduction or dot along it, and
     each write, becomes a loop that computes its operands again, a chunk at a time. A
     scan carries its total from chunk to chunk, and a `top_k` its best so far. These
-    two are rolled as soon as they outgrow one block. A variance shares the loop of its mean.
+    two are rolled as soon as they outgrow one block. A variance shares the loop of its mean,
+    and a sum or dot of `exp(s - c)` that of the maximum which `c` waits for.
   }];
 }
 

@@ -228,21 +228,12 @@ private:
       return memory;
     Value source = partOf(memory, op->getOperand(0), copies);
     if (auto permute = dyn_cast<PermuteOp>(op))
-      return PermuteOp::create(b, typeLike(source, permute.getOrder()), source,
-                               permute.getOrder());
+      return permutedView(b, source, permute.getOrder());
     auto slice = cast<SliceOp>(op);
     return SliceOp::create(b, slicedType(source, slice.getAxis()), source,
                            slice.getAxis(),
                            copies.lookupOrDefault(slice.getStart()),
                            copies.lookupOrDefault(slice.getSize()));
-  }
-
-  static Type typeLike(Value view, ArrayRef<int32_t> order) {
-    return ViewType::get(
-        view.getContext(),
-        llvm::map_to_vector(order,
-                            [&](int32_t axis) { return shapeOf(view)[axis]; }),
-        elementOf(view), 0);
   }
 
   /// `copies` has the values of this run of `ops`.

@@ -9,7 +9,8 @@
 //                             which is a loop with a total of its own
 //     anybody                 an atomic update
 //
-// Loads that share different axes of the grid get different kernels.
+// Loads that share different axes of the grid get different kernels. The
+// factors of a whole product get none: see WholeProducts.h.
 //
 //===----------------------------------------------------------------------===//
 
@@ -19,6 +20,7 @@
 #include "passes/grad/Liveness.h"
 #include "passes/grad/Places.h"
 #include "passes/grad/Reverser.h"
+#include "passes/grad/WholeProducts.h"
 #include "passes/op/Alternatives.h"
 
 #include "mlir/IR/Dominance.h"
@@ -31,6 +33,8 @@ namespace tilewright::tile {
 /// On a read, the number of its total. On a write, the axes of the grid along
 /// which every program writes the same.
 static constexpr StringLiteral kTotal = "total", kRepeats = "repeats";
+/// On a read of a factor of a whole product.
+static constexpr StringLiteral kFactor = "factor";
 
 /// The read of the earlier contents, if `write` only adds to those.
 static LoadOp addedTo(AccessOp write) {
@@ -127,18 +131,27 @@ public:
     IRRewriter rewriter(base.getContext());
     DominanceInfo dominance(base);
     eliminateCommonSubExpressions(rewriter, dominance, base);
+    products = findWholeProducts(base);
+    llvm::erase_if(products, [&](const WholeProduct &product) {
+      return llvm::none_of(product.factors, [&](WholeProduct::Factor factor) {
+        return request.active[numberOf(factor.load.getView())];
+      });
+    });
+    for (WholeProduct &product : products)
+      for (WholeProduct::Factor &factor : product.factors)
+        factor.load->setAttr(kFactor, b.getUnitAttr());
     planAccesses();
     openHost();
     SetVector<unsigned> groups;
     for (const Total &total : totals)
       if (total.place.shared)
         groups.insert(total.place.shared);
-    if (groups.empty() && !totals.empty())
+    if (groups.empty() && !(totals.empty() && products.empty()))
       groups.insert(0);
     for (unsigned shared : groups)
       launchGroup(shared, /*isFirst=*/shared == groups.front());
     if (request.restores.any())
-      launchKernel(makeKernel({}, 0, request.restores), {});
+      launchKernel(makeKernel({}, {}, 0, request.restores), {});
     for (auto [param, gradient] : outputs)
       if (!isWritten.contains(param))
         deriver.zero(b, gradient);
@@ -175,7 +188,7 @@ private:
 
   void planRead(AccessOp read) {
     unsigned param = numberOf(read.getView());
-    if (!request.active[param])
+    if (!request.active[param] || read->hasAttr(kFactor))
       return;
     Place place = placeOf(read);
     if (place.isScattered)
@@ -294,7 +307,18 @@ private:
     }
     if (shared)
       given[("size_" + partsName().getValue()).str()] = b.size(parts);
-    launchKernel(makeKernel(group, shared, ambiguous, &given), given);
+    ArrayRef<WholeProduct> staged =
+        isFirst ? products : ArrayRef<WholeProduct>();
+    SmallVector<Value> stages;
+    for (const WholeProduct &product : staged) {
+      Value &stage = given[stageName(stages.size())];
+      stages.push_back(stage =
+                           ScratchOp::create(b, stageType(product), Value()));
+    }
+    launchKernel(makeKernel(group, staged, shared, ambiguous, &given), given);
+    for (auto [product, stage] : llvm::zip(staged, stages))
+      for (unsigned side : {0, 1})
+        multiplyFor(product, side, stage);
     for (const Total *total : group) {
       Value gradient = outputs[total->param];
       if (total->view == gradient)
@@ -305,6 +329,42 @@ private:
       else
         deriver.addTo(b, total->view, gradient, keeps);
     }
+  }
+
+  StringAttr stageName(size_t number) {
+    return base.freshName("d_product_" + Twine(number));
+  }
+
+  static ViewType stageType(const WholeProduct &product) {
+    auto [left, right] = product.factors;
+    return ViewType::get(left.load.getContext(),
+                         {left.extent(), right.extent()},
+                         elementOf(left.load.getView()), 0);
+  }
+
+  /// Makes the gradient of one factor from `stage`, that of the product.
+  void multiplyFor(const WholeProduct &product, unsigned side, Value stage) {
+    WholeProduct::Factor own = product.factors[side],
+                         other = product.factors[1 - side];
+    unsigned param = numberOf(own.load.getView()),
+             partner = numberOf(other.load.getView());
+    if (!request.active[param])
+      return;
+    auto turned = [&](Value view, bool turns) {
+      return turns ? permutedView(b, view, {1, 0}) : view;
+    };
+    Value gradient = outputs[param], target = isWritten.insert(param).second
+                                                  ? gradient
+                                                  : scratchLike(b, gradient);
+    // Either way round, the rows of the result are those of the view.
+    Value terms = turned(stage, side != own.kept),
+          factor = turned(host->getBody()->getArgument(partner),
+                          other.kept != own.kept);
+    deriver.multiply(b, own.kept ? factor : terms, own.kept ? terms : factor,
+                     target);
+    reads.set(partner);
+    if (target != gradient)
+      deriver.addTo(b, target, gradient, /*keeps=*/true);
   }
 
   StringAttr partsName() { return base.freshName("PARTS"); }
@@ -359,10 +419,12 @@ private:
 
   /// The kernel that fills the totals of `group`, and adds their views to
   /// `given`.
-  OwningOpRef<KernelOp> makeKernel(ArrayRef<Total *> group, unsigned shared,
-                                   const BitVector &clears,
+  OwningOpRef<KernelOp> makeKernel(ArrayRef<Total *> group,
+                                   ArrayRef<WholeProduct> staged,
+                                   unsigned shared, const BitVector &clears,
                                    llvm::StringMap<Value> *given = nullptr) {
-    OwningOpRef<KernelOp> kernel = base.clone();
+    IRMapping copies;
+    OwningOpRef<KernelOp> kernel = cast<KernelOp>(base->clone(copies));
     Block *body = kernel->getBody();
     takeGradients(*kernel, {request.active, clears});
     Reverser::Ops ops(llvm::make_pointer_range(*body));
@@ -386,7 +448,8 @@ private:
     }
     Reverser::Memory memory = {
         [&](AccessOp op) {
-          return views.contains(notedNumber(op, kTotal).value_or(-1));
+          return views.contains(notedNumber(op, kTotal).value_or(-1)) ||
+                 (op->hasAttr(kFactor) && !staged.empty());
         },
         [&](TileBuilder &at, AccessOp op) {
           unsigned number = numberOf(op.getView());
@@ -395,6 +458,8 @@ private:
         },
         [&](TileBuilder &at, AccessOp op, Value adjoint) {
           int64_t number = notedNumber(op, kTotal).value_or(-1);
+          if (op->hasAttr(kFactor))
+            return;
           const Total &total = totals[number];
           Value view = views[number], own = total.place.shared ? part : Value();
           if (!total.isStored() && !total.place.isScattered)
@@ -419,6 +484,20 @@ private:
                !filled.contains(number))
         deriver.zero(b, total->view);
     }
+    for (auto [number, product] : llvm::enumerate(staged)) {
+      Value view =
+          kernel->addInput(ParamAttr::get(b.getContext(), stageName(number),
+                                          Role::InOut, false, {}, {}, {}),
+                           stageType(product));
+      keepEffect(StoreOp::create(
+          end,
+          end.cast(reverser.adjointOrZero(copies.lookup(product.sum)),
+                   elementOf(view)),
+          view,
+          ValueRange{copies.lookup(product.factors[0].first()),
+                     copies.lookup(product.factors[1].first())},
+          ArrayRef{0, 1}, Value(), Value()));
+    }
     finish(*kernel, shared, part);
     return kernel;
   }
@@ -440,6 +519,7 @@ private:
     kernel.walk([&](Operation *op) {
       op->removeAttr(kTotal);
       op->removeAttr(kRepeats);
+      op->removeAttr(kFactor);
     });
     simplify(kernel);
   }
@@ -486,6 +566,7 @@ private:
   OwningOpRef<KernelOp> host;
   TileBuilder b;
   SmallVector<Total> totals;
+  SmallVector<WholeProduct> products;
   llvm::MapVector<unsigned, Value> outputs;
   /// The inputs whose gradients hold something, and the totals that do.
   DenseSet<unsigned> isWritten;

@@ -63,6 +63,13 @@ void Deriver::addPartsTo(TileBuilder &b, Value parts, Value total, bool keeps) {
   launch(b, lookup(own["add_parts"]), {parts, b.index(keeps), total});
 }
 
+void Deriver::multiply(TileBuilder &b, Value left, Value right, Value product) {
+  bool isWide =
+      gradientType(b.getBlock()->getParentOp(), elementOf(left)).isF64();
+  launch(b, lookup(own[isWide ? "multiply_f64" : "multiply"]),
+         {left, right, product});
+}
+
 static bool canHoldGradient(Operation *user, Type element) {
   return llvm::any_of(possibleTypes(user, element), [](Type type) {
     return isa<FloatType>(type) && !isFloat8(type);
@@ -131,6 +138,13 @@ Value scratchLike(TileBuilder &b, Value view, Type element) {
                                          element ? element : elementOf(view),
                                          0),
                            Value());
+}
+
+Value permutedView(TileBuilder &b, Value view, ArrayRef<int32_t> order) {
+  auto shape = llvm::map_to_vector(
+      order, [&](int32_t axis) { return shapeOf(view)[axis]; });
+  return PermuteOp::create(
+      b, ViewType::get(b.getContext(), shape, elementOf(view), 0), view, order);
 }
 
 void launch(TileBuilder &b, KernelOp op, ArrayRef<Value> args) {

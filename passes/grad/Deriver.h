@@ -47,6 +47,9 @@ public:
   void addPartsTo(TileBuilder &b, mlir::Value parts, mlir::Value total,
                   bool keeps);
 
+  void multiply(TileBuilder &b, mlir::Value left, mlir::Value right,
+                mlir::Value product);
+
 private:
   mlir::ModuleOp module;
   llvm::StringMap<mlir::StringAttr> own;
@@ -65,6 +68,8 @@ mlir::Value addGradientOutput(KernelOp op, mlir::BlockArgument param);
 /// Scratch with the shape of `view`, and its type unless another is given.
 mlir::Value scratchLike(TileBuilder &b, mlir::Value view,
                         mlir::Type element = {});
+mlir::Value permutedView(TileBuilder &b, mlir::Value view,
+                         llvm::ArrayRef<int32_t> order);
 /// Null arguments are left out.
 void launch(TileBuilder &b, KernelOp op, llvm::ArrayRef<mlir::Value> args);
 

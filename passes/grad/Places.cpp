@@ -209,8 +209,8 @@ static bool findSpans(AccessOp op, Place &place) {
   });
 }
 
-static bool coversAxis(KernelOp kernel, Value first, Attribute span,
-                       Attribute extent) {
+bool coversAxis(KernelOp kernel, Value first, Attribute span,
+                Attribute extent) {
   if (!span || matchPattern(first, m_Zero()))
     return span == extent;
   if (scf::ForOp loop = loopCountedBy(first))

@@ -40,6 +40,11 @@ struct Place {
 /// Of a kernel whose equal ops are merged. It may leave unused ops behind.
 Place placeOf(AccessOp op);
 
+/// Whether the tiles of `span` from each `first`, over a grid axis or a loop,
+/// make up `extent`.
+bool coversAxis(KernelOp kernel, mlir::Value first, mlir::Attribute span,
+                mlir::Attribute extent);
+
 /// Whether one program's two accesses are sure to have no element in common.
 bool staysApart(AccessOp a, AccessOp b);
 

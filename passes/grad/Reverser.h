@@ -41,6 +41,8 @@ public:
     return adjoints.lookup(value);
   }
 
+  mlir::Value adjointOrZero(mlir::Value value);
+
   /// Finds which results of `ops` are active.
   void markActive(llvm::ArrayRef<mlir::Operation *> ops);
   /// Passes adjoints back from the results of `ops`, which are marked, to their
@@ -51,7 +53,7 @@ private:
   bool isActive(mlir::Value value) const { return active.contains(value); }
   bool markOne(mlir::Operation *op);
   mlir::Type elementFor(mlir::Value value) const;
-  mlir::Value adjointOrZero(mlir::Value value);
+
   /// The same elements, as a value with an adjoint of its own.
   mlir::Value copyOf(mlir::Value value) {
     return CastOp::create(b, value.getType(), value);

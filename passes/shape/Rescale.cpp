@@ -96,6 +96,11 @@ public:
     if (all.empty())
       return;
     eraseDeadOps(kernel);
+    // Whatever still waits for the maximum must not end its round.
+    for (Operation *op :
+         llvm::to_vector(llvm::make_pointer_range(llvm::reverse(block))))
+      if (isa<ElementwiseOp, BroadcastOp>(op) && late.contains(op))
+        sinkToFirstUser(op);
     postponeUses(block, extent);
   }
 

@@ -1,5 +1,6 @@
 """The CPU suite's op tests, with their tensors on the GPU."""
 
+from test_attention import TestDense, TestPacked, TestPaged
 from test_cov import TestCov
 from test_cross_entropy import TestCrossEntropy, TestCrossEntropyWithGrad
 from test_every_op import TestEveryOp, TestEveryOpCompiled
@@ -7,6 +8,7 @@ from test_fused_linear_cross_entropy import TestFusedLinearCrossEntropy
 from test_gathered_products import TestGatheredProducts
 from test_geglu import TestGeglu
 from test_geglu_mlp import TestGegluMlp
+from test_gradients import TestDerived, TestElementwise, TestOpFiles, TestTools
 from test_grouped_mm import TestGroupedMm
 from test_lang_arrays import TestLangArrays
 from test_lang_control import TestLangControl
@@ -24,6 +26,7 @@ from test_lang_spans import TestLangSpans
 from test_layers import TestLayers
 from test_matmul import TestMatmul
 from test_quantized import TestInt4Matmul, TestQuantize, TestScaledMm
+from test_random_gradients import test_random_op
 from test_repeat_interleave import TestRepeatInterleave
 from test_rms_gate_norm import TestRmsGateNorm
 from test_rope import TestRope
@@ -33,6 +36,9 @@ __all__ = [
     "TestCov",
     "TestCrossEntropy",
     "TestCrossEntropyWithGrad",
+    "TestDense",
+    "TestDerived",
+    "TestElementwise",
     "TestEveryOp",
     "TestEveryOpCompiled",
     "TestFusedLinearCrossEntropy",
@@ -56,10 +62,15 @@ __all__ = [
     "TestLangSpans",
     "TestLayers",
     "TestMatmul",
+    "TestOpFiles",
+    "TestPacked",
+    "TestPaged",
     "TestQuantize",
     "TestRepeatInterleave",
     "TestRmsGateNorm",
     "TestRope",
     "TestScaledMm",
+    "TestTools",
     "TestTracing",
+    "test_random_op",
 ]

@@ -2,9 +2,9 @@
 
 import math
 
+import python_ops
 import torch
 
-import python_ops
 import tilewright as tw
 
 CALLS = {}
@@ -81,7 +81,9 @@ def rearranged(x):
     a, b = tw.empty_like(x), tw.empty((x.shape[0], 3), x.dtype)
     for i in tw.grid(x.shape[0]):
         v = x[i, 0 : 0 + 6]
-        a[i, 0 : 0 + 6] = tw.flip(v) * tw.roll(v, 2, axis=0) + v[3] * tw.concat([v[3:], v[:3]])
+        a[i, 0 : 0 + 6] = tw.flip(v) * tw.roll(v, 2, axis=0) + v[3] * tw.concat(
+            [v[3:], v[:3]]
+        )
         b[i, :] = v[::2] * v.reshape(3, 2).T[1] * v[tw.arange(3) * tw.arange(3) % 3]
     return a, b
 
@@ -206,3 +208,13 @@ def overlapping(x):
     for t in tw.tiles(y.shape[0], size=4):
         y[t] = x[t.index // 2] * x[t.start % 3]
     return y
+
+
+@like((3, 5), (3, 5))
+def transposed_products(x, w):
+    y, z = tw.empty((5, 5), x.dtype), tw.empty((3, 3), x.dtype)
+    for m, n in tw.grid(tw.tiles(x.shape[1], size=2), tw.tiles(w.shape[1], size=4)):
+        y[m + 0, n + 0] = tw.sin(x[:, m].T @ w[:, n]) * x[0, m][:, None]
+    for m in tw.tiles(x.shape[0], size=2):
+        z[m + 0, 0 : 0 + 3] = (x[m, :] @ x[:, :].T)[:, tw.arange(3)]
+    return y, z

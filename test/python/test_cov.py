@@ -83,10 +83,17 @@ class TestCov:
         compiled = torch.compile(cov, fullgraph=True, backend="aot_eager")
         assert same_bits(compiled(*args), cov(*args))
 
-    def test_has_no_gradient(self, device):
-        x = randn((3, 100), torch.float32, device)
-        with pytest.raises(NotImplementedError, match="no gradient for 'x'"):
-            ops.cov(x).sum().backward()
+    @pytest.mark.parametrize("weights", ["", "f", "a", "fa"])
+    @pytest.mark.parametrize("shape", [(3, 20), (20,), (1, 20)], ids=str)
+    def test_gradients(self, device, shape, weights):
+        args = arguments(device, shape, torch.float64, weights)
+        wanted = [a.requires_grad_() for a in (args[0], args[3]) if a is not None]
+        losses = (f(*args).sin().sum() for f in (cov, reference.cov))
+        torch.testing.assert_close(*[torch.autograd.grad(y, wanted) for y in losses])
+
+    def test_gradients_of_gradients(self, device):
+        x = randn((2, 5), torch.float64, device)
+        assert torch.autograd.gradgradcheck(cov, x, check_undefined_grad=False)
 
     def test_argument_errors(self, device):
         x, _, f, a = arguments(device, (3, 100), weights="fa")

@@ -67,6 +67,20 @@ class TestEveryOp:
         assert all(map(same_bits, first, second))
         assert all(map(same_bits, upstream, kept))
 
+    def test_func_vjp(self, sample, device):
+        args = sample.make(device)
+        if not (wanted := leaves(args)):
+            pytest.skip("has no gradient")
+
+        def function(*tensors):
+            given = dict(zip(map(id, wanted), tensors, strict=True))
+            return outputs_of(sample.op(*[given.get(id(arg), arg) for arg in args]))
+
+        outputs, pull_back = torch.func.vjp(function, *detached(wanted))
+        torch.testing.assert_close(
+            [*outputs, *pull_back(outputs)], results_of(sample.op, args)
+        )
+
     def test_results_repeat_bit_for_bit(self, sample, device):
         args = sample.make(device, rows=8 if device == "cpu" else 3000)
         first, second = (results_of(sample.op, args) for _ in range(2))

@@ -123,10 +123,9 @@ def test_writes_bump_the_version(axpy):
     assert (x._version, out._version) == (0, 2)
 
 
-def test_bare_op_refuses_to_lose_a_gradient(axpy):
+def test_bare_op_does_not_lose_a_gradient(axpy):
     x = torch.nn.Parameter(torch.ones(3))
-    with pytest.raises(ArgumentError, match=r"'x' requires a gradient"):
-        axpy(x)
+    assert torch.autograd.grad(axpy(x).sum(), x)[0].tolist() == [2, 2, 2]
     with torch.no_grad():
         assert axpy(x).tolist() == [2, 2, 2]
 

@@ -110,7 +110,10 @@ def test_what_cannot_be_written_is_refused():
         ("unexpected keyword argument 'b'", lambda: axpy(X, b=1)),
         ("too many positional", lambda: powers(X, True)),
         ("'x' must have a bool.*complex64", lambda: axpy(np.ones(2, np.complex64))),
-        ("requires a gradient", lambda: axpy(torch.ones(2, requires_grad=True))),
+        (
+            "requires a gradient",
+            lambda: axpy(torch.ones(2, requires_grad=True), out=torch.ones(2)),
+        ),
         ("takes a function, but got a int", lambda: tw.op(3)),
     ],
 )

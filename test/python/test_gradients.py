@@ -1,18 +1,21 @@
 """Derived gradients, against finite differences and against PyTorch."""
 
 import math
+import re
+from pathlib import Path
 
 import pytest
+import python_ops
 import torch
 from torch.autograd import gradcheck, gradgradcheck
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
-import python_ops
 import tilewright as tw
 from gradient_ops import CALLS, arguments, layer_norm
 from harness import leaves, outputs_of
+from lang import define
 
 every_call = pytest.mark.parametrize("name", CALLS)
 
@@ -92,8 +95,40 @@ def test_the_backward_compiles_for_a_gpu(name):
 
 
 POINTS = [-2.5, -1.0, -0.3, 0.0, 0.4, 1.0, 1.7]
-UNARY = """abs acos acosh asin asinh atan atanh ceil cos cosh erf exp exp2 expm1 floor log log1p
-log2 log10 negative reciprocal round rsqrt sigmoid sign sin sinh sqrt square tan tanh trunc""".split()
+UNARY = [
+    "abs",
+    "acos",
+    "acosh",
+    "asin",
+    "asinh",
+    "atan",
+    "atanh",
+    "ceil",
+    "cos",
+    "cosh",
+    "erf",
+    "exp",
+    "exp2",
+    "expm1",
+    "floor",
+    "log",
+    "log1p",
+    "log2",
+    "log10",
+    "negative",
+    "reciprocal",
+    "round",
+    "rsqrt",
+    "sigmoid",
+    "sign",
+    "sin",
+    "sinh",
+    "sqrt",
+    "square",
+    "tan",
+    "tanh",
+    "trunc",
+]
 
 
 class TestElementwise:
@@ -109,7 +144,17 @@ class TestElementwise:
 
     @pytest.mark.parametrize(
         "name",
-        "atan2 copysign divide hypot logaddexp maximum minimum pow remainder".split(),
+        [
+            "atan2",
+            "copysign",
+            "divide",
+            "hypot",
+            "logaddexp",
+            "maximum",
+            "minimum",
+            "pow",
+            "remainder",
+        ],
     )
     def test_binary(self, device, name):
         pairs = [a for a in POINTS for _ in POINTS], POINTS * len(POINTS)
@@ -226,7 +271,7 @@ class TestTools:
     @pytest.mark.parametrize("tool", TOOLS)
     def test_same_gradients(self, device, tool):
         args = arguments("layer_norm", device)
-        function = TOOLS[tool](lambda x, w, b: layer_norm(x, w, b))  # noqa: PLW0108
+        function = TOOLS[tool](lambda x, w, b: layer_norm(x, w, b))
         assert_close(
             *[
                 torch.autograd.grad(f(*args).sin().sum(), args)
@@ -285,6 +330,11 @@ def test_only_indices_from_data_need_atomics(name):
     assert "atomic" not in backward_of(CALLS[name][0], arguments(name, "cpu"))
 
 
+@pytest.mark.parametrize("name", ["linear_tanh", "matmul", "transposed_products"])
+def test_the_factors_of_a_whole_product_get_plain_products(name):
+    assert "launch @multiply" in backward_of(CALLS[name][0], arguments(name, "cpu"))
+
+
 @tw.op
 def reads_back(x):
     y = tw.empty_like(x)
@@ -323,3 +373,10 @@ def test_writing_a_tensor_is_not_recorded():
     x = torch.ones(3, requires_grad=True)
     with pytest.raises(tw.ArgumentError, match="requires a gradient.*out="):
         python_ops.scale_by_largest(x, out=torch.empty(3))
+
+
+def test_the_manual_runs():
+    manual = (Path(__file__).parents[2] / "docs/gradients.md").read_text()
+    made = define("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)))
+    [dx] = gradients(lambda x: applied(made["round_through"], x), [0.4, 1.7])
+    assert dx.tolist() == [1, 1]

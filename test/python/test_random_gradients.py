@@ -65,7 +65,9 @@ def statements(rng, names, depth):
         elif kind < 0.35:
             head, body = "if t.start % 4 == 0:", statements(rng, names, depth - 1)
         else:
-            operands = [rng.choice([*names, f"(zero + {rng.choice(READS)})"]) for _ in "ab"]
+            operands = [
+                rng.choice([*names, f"(zero + {rng.choice(READS)})"]) for _ in "ab"
+            ]
             lines.append(f"{name} = tw.sin({rng.choice(STEPS).format(*operands)})")
             continue
         lines += [head, *[f"    {line}" for line in body]]
@@ -88,7 +90,12 @@ def random_source(seed):
             lines += ["z, y = y, tw.zeros_like(x)"]
         lines += [f"for t in tw.tiles(x.shape[0], size={rng.choice([1, 2, 4])}):"]
         lines += [f"    {line}" for line in body]
-    lines = ["@tw.op", "def op(x, z, w, square, ids):", *[f"    {line}" for line in lines], "    return y"]
+    lines = [
+        "@tw.op",
+        "def op(x, z, w, square, ids):",
+        *[f"    {line}" for line in lines],
+        "    return y",
+    ]
     return "\n".join(lines) + "\n"
 
 
@@ -102,4 +109,6 @@ def test_random_op(device, seed):
     ]
     args = *floats, torch.randint(5, (5,)).to(device)
     options = {"fast_mode": True, "nondet_tol": 1e-12, "check_undefined_grad": False}
-    assert gradcheck(define(source)["op"], args, raise_exception=False, **options), source
+    assert gradcheck(define(source)["op"], args, raise_exception=False, **options), (
+        source
+    )

@@ -238,7 +238,13 @@ class TestTracing:
             y = Doubled.apply(forward_ad.make_dual(x, tangent)) + axpy(x)
             assert_close(tuple(forward_ad.unpack_dual(y)), (4 * x, 2 * tangent))
 
-    @pytest.mark.parametrize("name", ["plain", "inout", "registered_inout"])
+    def test_gradients_are_derived(self, device):
+        x, _ = inputs(device)
+        x.requires_grad_()
+        for function in (logged(axpy), make_fx(axpy)(x), compiled(axpy)):
+            assert (torch.autograd.grad(function(x).sum(), x)[0] == 2).all()
+
+    @pytest.mark.parametrize("name", ["inout", "registered_inout"])
     def test_gradients_are_refused(self, device, name):
         call, _ = CALLS[name]
         x, y = inputs(device)

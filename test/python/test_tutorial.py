@@ -1,9 +1,15 @@
+import runpy
+from pathlib import Path
+
 import pytest
 import torch
 
+import reference
 import tilewright
 from harness import check, every_float, randn
 from tutorial_reference import FORMULAS, op, python_op
+
+ROOT = Path(__file__).resolve().parents[2]
 
 
 def check_example(name, shapes, dtype, device, layout="dense"):
@@ -37,6 +43,18 @@ class TestTutorial:
     @pytest.mark.parametrize(("length", "depth"), [(300, 64), (129, 128), (40, 80)])
     def test_attention(self, device, length, depth):
         check_example("attention", [(2, 2, length, depth)] * 3, torch.bfloat16, device)
+
+    def test_attention_formula(self, device):
+        made = runpy.run_path(str(ROOT / "examples/tutorial/attention_formula.py"))
+        args = [
+            randn((1, 2, 200, 32), torch.float32, device, grad=False) for _ in "qkv"
+        ]
+        for modify, options in [
+            ("causal", {"is_causal": True}),
+            ("capped_window", {"window": 1024, "softcap": 50}),
+        ]:
+            found = made["attention_formula"](*args, made[modify])
+            torch.testing.assert_close(found, reference.attention(*args, **options))
 
     def test_column_sum(self, device):
         x = torch.randint(-9, 9, (700, 75), device=device).bfloat16()

@@ -4,22 +4,20 @@
 // RUN:   | FileCheck %s --check-prefix=NARROW
 // NARROW-NOT: scf.for
 
-// One loop for each round of reductions, and one for the store.
+// One loop for the maximum and the sum, which is rescaled, and one for the store.
 // CHECK-LABEL: @softmax
 tile.op @softmax(%x: view<D x f32>) -> (%y: view<D x f32>) grid(1) {
-  // CHECK:      %[[TOPS:.*]] = scf.for %[[AT:[^ ]*]] =
+  // CHECK:      %[[PARTS:.*]]:3 = scf.for %[[AT:[^ ]*]] =
   // CHECK:        tile.load %x{{.*}} : tile<[[CHUNK:[0-9]+]] x f32>
-  // CHECK:        tile.max
-  // CHECK:      reduce max %[[TOPS]]
-  // CHECK:      %[[SUMS:.*]] = scf.for
-  // CHECK:        tile.load %x
-  // CHECK:        tile.exp
   // The last chunk's tail is not part of the row.
   // CHECK:        tile.select
-  // CHECK:      reduce add %[[SUMS]]
+  // CHECK:        tile.exp
+  // CHECK-DAG:  reduce max %[[PARTS]]#0
+  // CHECK-DAG:  reduce %[[PARTS]]#1, %[[PARTS]]#2
   // CHECK:      scf.for
   // CHECK:        tile.load %x
   // CHECK:        tile.store
+  // CHECK-NOT:  scf.for
   %v = load %x[0] pad -inf : tile<D x f32>
   %top = reduce max %v along 0
   %e = exp(%v - %top)
