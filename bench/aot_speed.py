@@ -163,6 +163,15 @@ OPS = {
         "",
         "o",
     ),
+    "rms_norm": (
+        "rms_norm",
+        "T=bf16,W=bf16,B=4096,D=4096",
+        "",
+        "residual=absent,h=absent",
+        "y",
+    ),
+    "layer_norm": ("layer_norm", "T=bf16,W=bf16,B=4096,D=4096", "", "", "y"),
+    "swiglu": ("swiglu", "T=bf16,N=16000000", "", "", "y"),
     "geglu_mlp": ("geglu_mlp", MLP, "", "gate=absent,up=absent", "y"),
     "geglu_mlp_backward": ("geglu_mlp", MLP, "", "", "dx dw_gate dw_up dw_down"),
     "fused_linear_cross_entropy": (

@@ -278,3 +278,11 @@ def paged_attention(
     k, v = (x[table].flatten(1, 2).transpose(1, 2) for x in (k_cache, v_cache))
     holds = torch.arange(k.shape[2], device=q.device) < lengths[:, None, None, None]
     return attention(q[:, :, None], k, v, holds, enable_gqa=True)[:, :, 0]
+
+
+def rms_norm(x: Tensor, weight: Tensor) -> Tensor:
+    return functional.rms_norm(x, weight.shape, weight, 1e-6)
+
+
+def swiglu(a: Tensor, b: Tensor) -> Tensor:
+    return functional.silu(a) * b

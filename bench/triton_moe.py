@@ -1,5 +1,8 @@
 """natural/moe.mlir in Triton, tuned. It takes widths that its tiles divide."""
 
+# Triton reads annotations as part of its language, and allows only its own.
+# mypy: ignore-errors
+
 import torch
 import triton
 import triton.language as tl

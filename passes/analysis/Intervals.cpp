@@ -8,6 +8,13 @@ using namespace mlir;
 
 namespace tilewright::tile {
 
+std::optional<int64_t> smallConstant(Value value) {
+  auto number = dyn_cast_if_present<IntegerAttr>(splatConstant(value));
+  return number && llvm::isInt<16>(number.getValue().getSExtValue())
+             ? std::optional(number.getValue().getSExtValue())
+             : std::nullopt;
+}
+
 namespace {
 /// An element is `slope` times its position, plus something from `low` to
 /// `high`.
@@ -61,13 +68,6 @@ private:
       std::swap(line.low, line.high);
     return {line.slope * factor, b.apply<MulOp>(line.low, b.index(factor)),
             b.apply<MulOp>(line.high, b.index(factor))};
-  }
-
-  static std::optional<int64_t> smallConstant(Value value) {
-    auto number = dyn_cast_if_present<IntegerAttr>(splatConstant(value));
-    return number && llvm::isInt<16>(number.getInt())
-               ? std::optional(number.getInt())
-               : std::nullopt;
   }
 
   std::optional<Line> of(Value value) {

@@ -12,6 +12,9 @@
 
 namespace tilewright::tile {
 
+/// The integer that every element is, if it has at most 16 bits.
+std::optional<int64_t> smallConstant(mlir::Value value);
+
 /// That every element of the i1 tile `condition` is `truth`.
 struct Claim {
   mlir::Value condition;

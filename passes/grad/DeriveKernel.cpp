@@ -17,6 +17,7 @@
 #include "passes/Passes.h"
 #include "passes/analysis/Access.h"
 #include "passes/analysis/CostModel.h"
+#include "passes/grad/Accesses.h"
 #include "passes/grad/Liveness.h"
 #include "passes/grad/Places.h"
 #include "passes/grad/Reverser.h"
@@ -30,78 +31,13 @@ using namespace mlir;
 
 namespace tilewright::tile {
 
-/// On a read, the number of its total. On a write, the axes of the grid along
-/// which every program writes the same.
-static constexpr StringLiteral kTotal = "total", kRepeats = "repeats";
+/// On a read: the number of its total.
+static constexpr StringLiteral kTotal = "total";
 /// On a read of a factor of a whole product.
 static constexpr StringLiteral kFactor = "factor";
 
-/// The read of the earlier contents, if `write` only adds to those.
-static LoadOp addedTo(AccessOp write) {
-  auto uncast = [](Value value) {
-    while (value.hasOneUse() && value.getDefiningOp<CastOp>())
-      value = value.getDefiningOp()->getOperand(0);
-    return value;
-  };
-  auto sum = uncast(write.getData()).getDefiningOp<AddOp>();
-  if (!sum || !sum->hasOneUse())
-    return {};
-  for (Value term : sum->getOperands())
-    if (auto load = uncast(term).getDefiningOp<LoadOp>();
-        load && load->hasOneUse() && load.getView() == write.getView() &&
-        samePlace(load, write) && load->getBlock() == write->getBlock() &&
-        (!load.getMask() || load.getMask() == write.getMask()) &&
-        llvm::none_of(write.getView().getUsers(), [&](Operation *other) {
-          other = write->getBlock()->findAncestorOpInBlock(*other);
-          return other && load->isBeforeInBlock(other) &&
-                 other->isBeforeInBlock(write);
-        }))
-      return load;
-  return {};
-}
-
-static bool overwrites(AccessOp op) {
-  return writes(op) && !isa<AtomicOp>(op) && !addedTo(op);
-}
-
 static unsigned numberOf(Value param) {
   return cast<BlockArgument>(param).getArgNumber();
-}
-
-/// An access like `op` to `view`, which has one more axis in front if there is
-/// a `part`. It writes `value`, or else reads.
-static Operation *accessLike(TileBuilder &b, AccessOp op, Value view,
-                             Value part, Value value, bool isAtomic = false) {
-  Type type = withElement(op.getData().getType(), elementOf(view));
-  SmallVector<Value> indices(op.getIndices());
-  std::optional<ArrayRef<int32_t>> own = blockAxes(op);
-  SmallVector<int32_t> axes(own.value_or(ArrayRef<int32_t>()));
-  if (own && isAtomic) {
-    for (auto [axis, along] : llvm::enumerate(axes))
-      indices[along] = b.apply<AddOp>(b.iota(type, axis), indices[along]);
-    for (Value &index : indices)
-      index = b.broadcast(index, type);
-  }
-  if (part) {
-    indices.insert(indices.begin(), own ? part : b.broadcast(part, type));
-    for (int32_t &axis : axes)
-      ++axis;
-  }
-  Value mask = op.getMask();
-  if (!value)
-    return own ? LoadOp::create(b, type, view, indices, axes,
-                                b.zero(elementOf(view)), mask, Value())
-               : GatherOp::create(b, type, view, indices,
-                                  b.zero(elementOf(view)), mask)
-                     .getOperation();
-  value = b.broadcast(b.cast(value, elementOf(view)), type);
-  Operation *write =
-      isAtomic ? AtomicOp::create(b, type, AtomicKind::Add, value, view,
-                                  indices, mask, Value())
-      : own ? StoreOp::create(b, value, view, indices, axes, mask, Value())
-            : ScatterOp::create(b, value, view, indices, mask).getOperation();
-  keepEffect(write);
-  return write;
 }
 
 namespace {
@@ -176,9 +112,8 @@ private:
     if (!overwrites(write))
       return;
     Place place = placeOf(write);
-    write->setAttr(kRepeats,
-                   b.getI64IntegerAttr(place.shared & ~decidingAxes(write)));
-    if (!place.isOnce || llvm::any_of(all, [&](AccessOp other) {
+    if (noteRepeats(write, place.shared) || !place.isOnce ||
+        llvm::any_of(all, [&](AccessOp other) {
           return other != write && writes(other) &&
                  other.getView() == write.getView() &&
                  !staysApart(write, other);
@@ -389,34 +324,6 @@ private:
            args);
   }
 
-  /// The gradient of what `write` stores. With `clears`, it is taken out of
-  /// the view, since what was there before does not count.
-  static Value takeFrom(TileBuilder &b, AccessOp write, bool clears) {
-    Value view = write.getView(),
-          adjoint = accessLike(b, write, view, {}, {})->getResult(0),
-          zero = b.zero(elementOf(view));
-    std::optional<int64_t> repeats = notedNumber(write, kRepeats);
-    if (!repeats)
-      return adjoint;
-    Value isFirst;
-    for (unsigned axis : llvm::seq(3U))
-      if (*repeats >> axis & 1)
-        isFirst =
-            b.both(isFirst,
-                   b.apply<EqOp>(
-                       ProgramIdOp::create(b, b.getI64Type(), axis).getResult(),
-                       b.index(0)));
-    if (auto clear = clears
-                         ? cast<AccessOp>(accessLike(b, write, view, {}, zero))
-                         : AccessOp();
-        clear && isFirst) {
-      TileBuilder before(clear);
-      clear.getMaskMutable().assign(before.both(
-          clear.getMask(), before.broadcast(isFirst, adjoint.getType())));
-    }
-    return isFirst ? b.apply<SelectOp>(isFirst, adjoint, zero) : adjoint;
-  }
-
   /// The kernel that fills the totals of `group`, and adds their views to
   /// `given`.
   OwningOpRef<KernelOp> makeKernel(ArrayRef<Total *> group,
@@ -453,7 +360,7 @@ private:
         },
         [&](TileBuilder &at, AccessOp op) {
           unsigned number = numberOf(op.getView());
-          return request.active[number] ? takeFrom(at, op, clears[number])
+          return request.active[number] ? takeGradient(at, op, clears[number])
                                         : Value();
         },
         [&](TileBuilder &at, AccessOp op, Value adjoint) {
@@ -465,7 +372,9 @@ private:
           if (!total.isStored() && !total.place.isScattered)
             adjoint = at.apply<AddOp>(
                 accessLike(at, op, view, own, {})->getResult(0), adjoint);
-          accessLike(at, op, view, own, adjoint, total.place.isScattered);
+          accessLike(at, op, view, own, adjoint,
+                     total.place.isScattered ? std::optional(AtomicKind::Add)
+                                             : std::nullopt);
           filled.insert(number);
         }};
     Reverser reverser(deriver, end, memory);
@@ -518,7 +427,7 @@ private:
     dropDead(kernel);
     kernel.walk([&](Operation *op) {
       op->removeAttr(kTotal);
-      op->removeAttr(kRepeats);
+      dropRepeats(op);
       op->removeAttr(kFactor);
     });
     simplify(kernel);

@@ -147,12 +147,6 @@ Value permutedView(TileBuilder &b, Value view, ArrayRef<int32_t> order) {
       b, ViewType::get(b.getContext(), shape, elementOf(view), 0), view, order);
 }
 
-void launch(TileBuilder &b, KernelOp op, ArrayRef<Value> args) {
-  auto isGiven = [](Value arg) { return arg != nullptr; };
-  LaunchOp::create(b, op.getSymName(), llvm::filter_to_vector(args, isGiven),
-                   llvm::map_to_vector(args, isGiven), op.getNumInputs());
-}
-
 /// Keeps, of each type's or option's choices, the one that is set.
 static void applySettings(KernelOp op,
                           const llvm::StringMap<std::string> &settings) {

@@ -3,7 +3,7 @@
 #ifndef TILEWRIGHT_PASSES_GRAD_DERIVER_H
 #define TILEWRIGHT_PASSES_GRAD_DERIVER_H
 
-#include "dialect/tile/Build.h"
+#include "passes/op/HostBody.h"
 
 #include "llvm/ADT/BitVector.h"
 
@@ -70,8 +70,6 @@ mlir::Value scratchLike(TileBuilder &b, mlir::Value view,
                         mlir::Type element = {});
 mlir::Value permutedView(TileBuilder &b, mlir::Value view,
                          llvm::ArrayRef<int32_t> order);
-/// Null arguments are left out.
-void launch(TileBuilder &b, KernelOp op, llvm::ArrayRef<mlir::Value> args);
 
 Backward deriveKernel(Deriver &deriver, KernelOp kernel,
                       const Request &request);

@@ -4,6 +4,7 @@
 
 #include "dialect/tile/Size.h"
 #include "passes/Passes.h"
+#include "passes/analysis/Intervals.h"
 #include "passes/product/Products.h"
 
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
@@ -11,13 +12,6 @@
 using namespace mlir;
 
 namespace tilewright::tile {
-
-static std::optional<int64_t> smallConstant(Value value) {
-  auto number = dyn_cast_if_present<IntegerAttr>(splatConstant(value));
-  return number && llvm::isInt<16>(number.getValue().getSExtValue())
-             ? std::optional(number.getValue().getSExtValue())
-             : std::nullopt;
-}
 
 static AxisLine times(TileBuilder &b, AxisLine line, int64_t factor) {
   if (line.offset && factor != 1)

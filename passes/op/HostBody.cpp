@@ -94,11 +94,14 @@ KernelOp HostBody::add(const Twine &suffix, OwningOpRef<KernelOp> op) {
   return op.release();
 }
 
-void HostBody::launch(KernelOp op, ArrayRef<Value> args) {
+void launch(TileBuilder &b, KernelOp op, ArrayRef<Value> args) {
   auto isGiven = [](Value arg) { return arg != nullptr; };
-  LaunchOp::create(*this, op.getSymName(),
-                   llvm::filter_to_vector(args, isGiven),
+  LaunchOp::create(b, op.getSymName(), llvm::filter_to_vector(args, isGiven),
                    llvm::map_to_vector(args, isGiven), op.getNumInputs());
+}
+
+void HostBody::launch(KernelOp op, ArrayRef<Value> args) {
+  tile::launch(*this, op, args);
 }
 
 void HostBody::launch(KernelOp op, Arguments &given,

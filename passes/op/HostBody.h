@@ -48,6 +48,9 @@ private:
   llvm::DenseMap<mlir::Attribute, mlir::Value> computed;
 };
 
+/// Null arguments are left out.
+void launch(TileBuilder &b, KernelOp op, llvm::ArrayRef<mlir::Value> args);
+
 /// `name`, made unlike that of every op in `module`.
 mlir::StringAttr freshOpName(mlir::Operation *module, const llvm::Twine &name);
 

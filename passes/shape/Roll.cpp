@@ -6,6 +6,7 @@
 #include "passes/analysis/Facts.h"
 #include "passes/analysis/Streams.h"
 #include "passes/product/Dots.h"
+#include "passes/product/Products.h"
 #include "passes/shape/Moments.h"
 #include "passes/shape/Rescale.h"
 #include "passes/shape/Roller.h"
@@ -30,6 +31,17 @@ static int64_t leastSelectedChunk(KernelOp kernel, Attribute extent) {
     if (selects(op) && shapeOf(op.getKeys()[0])[op.getAxis()] == extent)
       least = std::max(least, RunningSelection::leastChunk(op));
   return least;
+}
+
+/// The shared memory that the dots' operands take for each position along
+/// `extent`. An f32 one is loaded, and then held again in three parts.
+static int64_t bytesAlong(KernelOp kernel, Attribute extent) {
+  int64_t bytes = 0;
+  for (DotOp dot : collect<DotOp>(kernel))
+    if (Value b = dot.getB(); llvm::is_contained(shapeOf(b), extent))
+      bytes += paddedCount(b.getType(), kernel) / paddedExtent(extent, kernel) *
+               (elementOf(b).isF32() ? 10 : byteSize(elementOf(b)));
+  return bytes;
 }
 
 /// The largest extent that depends on a size, among the largest tiles, and the
@@ -83,6 +95,11 @@ static std::pair<Attribute, int64_t> chooseCut(KernelOp kernel,
   if (kernel.getPipelined())
     chunk = std::max(selected,
                      std::clamp<int64_t>(16384 / across, kLeastDotExtent, 64));
+  // A loop over a dot's result loads the operands of several dots.
+  while (widest == sweptExtent(kernel) &&
+         chunk > std::max(selected, kLeastDotExtent) &&
+         chunk * bytesAlong(kernel, widest) > roomForRings(kernel) / 2)
+    chunk /= 2;
   return {chunk < widestExtent ? widest : Attribute(), chunk};
 }
 

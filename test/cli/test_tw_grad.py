@@ -3,7 +3,8 @@
 import numpy as np
 
 SCALE = """\
-tile.op @scale<T in [f32, f64]>(%x: view<N x T>, %by: f32) -> (%y: view<N x T>) grid(cdiv(N, 4)) {
+tile.op @scale<T in [f32, f64]>(%x: view<N x T>, %by: f32) -> (%y: view<N x T>)
+    grid(cdiv(N, 4)) {
   %v = load %x[program_id(0) * 4] : tile<4 x f32>
   store %v * %v * %by, %y[program_id(0) * 4]
 }
@@ -15,7 +16,8 @@ def test_the_backward_is_an_op_file(tw):
     np.save(tw.folder / "x.npy", np.arange(6, dtype=np.float32))
     tw("grad scale.mlir --wrt x,by --set T=f32 -o backward.mlir")
     tw(
-        "run backward.mlir --in x=x.npy --in by=3 --in d_y=ones --out d_x=dx.npy --out d_by=dby.npy"
+        "run backward.mlir --in x=x.npy --in by=3 --in d_y=ones "
+        "--out d_x=dx.npy --out d_by=dby.npy"
     )
     assert np.load(tw.folder / "dx.npy").tolist() == [0, 6, 12, 18, 24, 30]
     assert np.load(tw.folder / "dby.npy") == 55

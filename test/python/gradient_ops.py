@@ -161,11 +161,13 @@ def scattered(at, x):
 @like((4, 3))
 def overwritten(x):
     """Within a kernel, by a later one, and by every program alike."""
-    y, z = tw.empty_like(x), tw.empty(1, x.dtype)
+    y, z = tw.empty_like(x), tw.empty(2, x.dtype)
     for i in tw.grid(x.shape[0]):
         y[i, :] = tw.exp(x[i, :])
         y[i, 1] = x[i, 0] * x[i, 2]
         z[0] = x[0, 0] ** 2
+        if i > 1:
+            z[1] = x[1, 1] ** 3
     y[2:, :2] = 0
     return y, z
 

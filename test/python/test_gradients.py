@@ -210,9 +210,11 @@ class TestElementwise:
 
 SCALED = """
 tile.op @scaled<T in [f32, f64], TWICE in [0, 1]>(%x: view<...B x D x T>, %gain: f32,
-    %shift: optional view<D x T>) -> (%y: view<...B x D x T>, %top: optional view<...B x T>,
-    %at: view<...B x i64>) grid(B) {
-  %v = load %x[program_id(0), 0] : tile<D x T> * cast(%gain to T) + load %shift[0] : tile<D x T>
+    %shift: optional view<D x T>)
+    -> (%y: view<...B x D x T>, %top: optional view<...B x T>, %at: view<...B x i64>)
+    grid(B) {
+  %v = load %x[program_id(0), 0] : tile<D x T> * cast(%gain to T)
+      + load %shift[0] : tile<D x T>
   store %v * %v * (TWICE + 1), %y[program_id(0), 0]
   store reduce max(%v), %top[program_id(0)]
   store argmax(%v), %at[program_id(0)]
@@ -371,7 +373,7 @@ def test_what_has_no_gradient_is_an_error_at_its_line(op, message):
 
 def test_writing_a_tensor_is_not_recorded():
     x = torch.ones(3, requires_grad=True)
-    with pytest.raises(tw.ArgumentError, match="requires a gradient.*out="):
+    with pytest.raises(tw.ArgumentError, match=r"requires a gradient.*out="):
         python_ops.scale_by_largest(x, out=torch.empty(3))
 
 

@@ -74,9 +74,10 @@ def _case(
         if options.get("is_causal")
         else 1
     )
+    stated = "".join(f", {name}={value}" for name, value in options.items() if value)
     return Case(
         series=f"{series}{' with gradients' * trains} bf16",
-        size=f"{'x'.join(map(str, rows))}, {groups}x{length} keys{''.join(f', {k}={v}' for k, v in options.items())}",
+        size=f"{'x'.join(map(str, rows))}, {groups}x{length} keys{stated}",
         group="row",
         make=lambda: [
             randn(*s, dtype=BF16) for s in [rows, keys, keys, rows][: 3 + trains]
