@@ -37,6 +37,7 @@ newaxis = None
 if TYPE_CHECKING:
     from tilewright import nn as nn
     from tilewright import ops as ops
+    from tilewright import transformers as transformers
 else:
     # `import *` must not hide Python's `sum` or NumPy's `exp`.
     __all__ = [
@@ -54,7 +55,7 @@ else:
     ]
 
     def __getattr__(name):
-        # These two import PyTorch, which takes seconds.
-        if name in ("nn", "ops"):
+        # These import PyTorch, which takes seconds.
+        if name in ("nn", "ops", "transformers"):
             return importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

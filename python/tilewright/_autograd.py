@@ -6,32 +6,9 @@ from typing import Any, Protocol
 
 import torch
 
-from tilewright._errors import ArgumentError
 from tilewright._schema import Schema
+from tilewright._torch import keep, kept
 from tilewright._types import Save
-
-
-def keep(ctx: Any, values: Sequence[Any]) -> None:
-    ctx.save_for_backward(*[v if isinstance(v, torch.Tensor) else None for v in values])
-    ctx.others = [None if isinstance(v, torch.Tensor) else v for v in values]
-
-
-def kept(ctx: Any) -> list[Any]:
-    pairs = zip(ctx.saved_tensors, ctx.others, strict=True)
-    return [other if tensor is None else tensor for tensor, other in pairs]
-
-
-def is_recorded(values: Sequence[Any]) -> bool:
-    return torch.is_grad_enabled() and any(
-        isinstance(v, torch.Tensor) and v.requires_grad for v in values
-    )
-
-
-def refuse_writes(name: str) -> ArgumentError:
-    return ArgumentError(
-        f"{name}: an argument requires a gradient, which an op does not record if it "
-        "writes one or is given out=; detach it, or have the op return a new tensor"
-    )
 
 
 class Formula(Protocol):

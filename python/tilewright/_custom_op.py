@@ -13,8 +13,8 @@ import torch
 from torch.compiler import is_dynamo_compiling
 
 # A graph that was saved with a bare op in it needs these operators to load.
-from tilewright import _derived, _traced  # noqa: F401
-from tilewright._autograd import Gradient, is_recorded
+from tilewright import _traced  # noqa: F401
+from tilewright._autograd import Gradient
 from tilewright._C import take_route
 from tilewright._errors import ArgumentError, Error
 from tilewright._lang.function import FunctionOp
@@ -22,7 +22,12 @@ from tilewright._lang.schema import Forward
 from tilewright._op import Op
 from tilewright._operator import Operator
 from tilewright._schema import Schema, schema_of
-from tilewright._torch import is_any_autocast_enabled, is_dtensor, is_transforming
+from tilewright._torch import (
+    is_any_autocast_enabled,
+    is_dtensor,
+    is_recorded,
+    is_transforming,
+)
 from tilewright._types import AUTOGRAD, Autocast, Save
 
 
@@ -78,9 +83,8 @@ def _derived_from(op: Op, schema: Schema) -> Callable[..., Any]:
 
     def backward(*args: Any, needed: Sequence[bool]) -> tuple[Any, ...]:
         # A scalar that may be a tensor is two arguments of the operator.
-        return _derived.gradients(op, args[:count], args[count:], needed[:count]) + (
-            None,
-        ) * (len(needed) - count)
+        made = op._gradients(args[:count], args[count:], needed[:count])
+        return *made, *[None] * (len(needed) - count)
 
     return backward
 

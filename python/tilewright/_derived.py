@@ -6,24 +6,21 @@ from typing import Any
 
 import torch
 
-from tilewright._autograd import keep, kept, refuse_writes
-from tilewright._handle import Handle
-from tilewright._lang.function import FunctionOp
 from tilewright._module import Module
-from tilewright._op import Op
 from tilewright._signature import pack
+from tilewright._torch import keep, kept, refuse_writes
 
 Gradients = list[torch.Tensor | None]
 
 
-def _backward_of(op: Handle, wanted: tuple[str, ...]) -> tuple[Op, bool]:
+def _backward_of(op: Any, wanted: tuple[str, ...]) -> tuple[Any, bool]:
     """The op that gives these inputs' gradients, and whether it uses atomics."""
     if (known := op._backwards.get(wanted)) is None:
         settings = ",".join(f"{key}={value}" for key, value in op._settings.items())
         source = op._module.parsed.gradient(op.name, ",".join(wanted), settings)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            backward = Op(Module("text", source), None, {})
+            backward = type(op)(Module("text", source), None, {})
         known = op._backwards[wanted] = backward, "atomic add" in source
     return known
 
@@ -38,8 +35,8 @@ def _refuse_atomics(name: str) -> None:
     warnings.warn(message, stacklevel=2)
 
 
-def _of_inputs(
-    op: Handle, inputs: Sequence[Any], grads: Sequence[Any], needed: Sequence[bool]
+def gradients(
+    op: Any, inputs: Sequence[Any], grads: Sequence[Any], needed: Sequence[bool]
 ) -> Gradients:
     """`grads` has an entry for each output, which is None if that was left out."""
     places = [i for i, need in enumerate(needed) if need]
@@ -62,36 +59,13 @@ def _of_inputs(
     return results
 
 
-def gradients(
-    op: Handle, args: Sequence[Any], grads: Sequence[Any], needed: Sequence[bool]
-) -> tuple[torch.Tensor | None, ...]:
-    """Of each of `args`, from those of what `op(*args)` returns."""
-    if not isinstance(op, FunctionOp):
-        return tuple(_of_inputs(op, args, grads, needed))
-    parameters = op._signature.parameters.values()
-    count = len(args) - sum(p.kind == p.KEYWORD_ONLY for p in parameters)
-    named = dict(zip(op._parameter_names[count:], args[count:], strict=False))
-    variant = op._select(tuple(args[:count]), named)
-    inputs, _ = variant.bind(args)
-    outputs = range(len(inputs), len(variant.op._params))
-    by_place = dict(zip(variant.results or outputs, grads, strict=False))
-    made = _of_inputs(
-        variant.op,
-        inputs,
-        [by_place.get(place) for place in outputs],
-        [i >= 0 and needed[i] for i in variant.sources],
-    )
-    by_argument = dict(zip(variant.sources, made, strict=True))
-    return tuple(by_argument.get(i) for i in range(len(args)))
-
-
 class _Derived(torch.autograd.Function):
     """Takes the op, which of its outputs to make, and then its inputs."""
 
     generate_vmap_rule = True
 
     @staticmethod
-    def forward(op: Handle, out: Any, *inputs: Any) -> tuple[Any, ...]:
+    def forward(op: Any, out: Any, *inputs: Any) -> tuple[Any, ...]:
         made = op(*inputs, out=[True if letter == "y" else None for letter in out])
         return tuple(made) if len(out) > 1 else (made,)
 
@@ -105,11 +79,11 @@ class _Derived(torch.autograd.Function):
         return (
             None,
             None,
-            *_of_inputs(ctx.op, kept(ctx), grads, ctx.needs_input_grad[2:]),
+            *gradients(ctx.op, kept(ctx), grads, ctx.needs_input_grad[2:]),
         )
 
 
-def record(op: Handle, values: Sequence[Any]) -> Any:
+def record(op: Any, values: Sequence[Any]) -> Any:
     """Calls `op` under autograd. `values` has an entry for each parameter."""
     inputs = [v for p, v in zip(op._params, values, strict=True) if not p.is_output]
     outputs = values[len(inputs) :]

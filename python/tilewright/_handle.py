@@ -6,7 +6,7 @@ The key says how to load the op, so a saved graph also runs in another process.
 import functools
 import json
 import weakref
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tilewright import _C
@@ -35,6 +35,14 @@ class Handle(_C.Op):
         self._backwards: dict[tuple[str, ...], Any] = {}
         _loaded[id(self)] = self
 
+    def _gradients(
+        self, args: Sequence[Any], grads: Sequence[Any], needed: Sequence[bool]
+    ) -> tuple[Any, ...]:
+        """The derived gradient of each of `args`, from those of the call's results."""
+        from tilewright._derived import gradients
+
+        return tuple(gradients(self, args, grads, needed))
+
     def _infer(self, args: list[Any]) -> Any:
         """The binding's last resort, when it cannot just run on the arguments."""
         views = [a for a, p in zip(args, self._params, strict=True) if p.is_view]
@@ -42,10 +50,10 @@ class Handle(_C.Op):
         tensors = [t for t in tensors if t is not None and t is not True]
         if not tensors or not all(map(is_torch, tensors)):
             return NotImplemented
-        from tilewright import _autograd, _derived
-        from tilewright._torch import is_abstract
+        from tilewright import _derived
+        from tilewright._torch import is_abstract, is_recorded
 
-        if _autograd.is_recorded(args):
+        if is_recorded(args):
             return _derived.record(self, args)
 
         if not all(map(is_abstract, tensors)):

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from tilewright import _C, _torch
-from tilewright._autograd import Formula, refuse_writes
+from tilewright._autograd import Formula
 from tilewright._errors import ArgumentError
 
 Function = Callable[..., Any]
@@ -91,7 +91,7 @@ class Operator:
                 and torch.is_grad_enabled()
                 and any(tensor.requires_grad for tensor in _tensors_in(args))
             ):
-                raise refuse_writes(self._label(args))
+                raise _torch.refuse_writes(self._label(args))
             return autograd.call_boxed(keys, *args)
 
         return kernel

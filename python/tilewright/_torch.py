@@ -4,7 +4,7 @@ PyTorch's private functions are used here and nowhere else.
 """
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
@@ -15,6 +15,7 @@ from torch.utils import _pytree
 from torch.utils._device import DeviceContext
 from torch.utils.module_tracker import ModuleTracker
 
+from tilewright._errors import ArgumentError
 from tilewright._frameworks import DTYPE_NAMES
 
 DTYPES = {ours: getattr(torch, name) for ours, name in DTYPE_NAMES.items()}
@@ -91,6 +92,29 @@ def function_mode_watches() -> bool:
     """A default device is also a mode, but has no need to see our ops."""
     modes = torch.overrides._get_current_function_mode_stack()
     return not all(type(mode) is DeviceContext for mode in modes)
+
+
+def keep(ctx: Any, values: Sequence[Any]) -> None:
+    ctx.save_for_backward(*[v if isinstance(v, torch.Tensor) else None for v in values])
+    ctx.others = [None if isinstance(v, torch.Tensor) else v for v in values]
+
+
+def kept(ctx: Any) -> list[Any]:
+    pairs = zip(ctx.saved_tensors, ctx.others, strict=True)
+    return [other if tensor is None else tensor for tensor, other in pairs]
+
+
+def is_recorded(values: Sequence[Any]) -> bool:
+    return torch.is_grad_enabled() and any(
+        isinstance(v, torch.Tensor) and v.requires_grad for v in values
+    )
+
+
+def refuse_writes(name: str) -> ArgumentError:
+    return ArgumentError(
+        f"{name}: an argument requires a gradient, which an op does not record if it "
+        "writes one or is given out=; detach it, or have the op return a new tensor"
+    )
 
 
 def in_dual_level() -> bool:

@@ -12,12 +12,18 @@ from typing import Any
 import torch
 
 from tilewright import _C, _derived
-from tilewright._autograd import is_recorded, keep, kept, refuse_writes
 from tilewright._errors import ArgumentError
 from tilewright._handle import Handle, find
 from tilewright._operator import Operator
 from tilewright._signature import Param, infer_outputs, pack
-from tilewright._torch import is_jit_tracing, is_transforming
+from tilewright._torch import (
+    is_jit_tracing,
+    is_recorded,
+    is_transforming,
+    keep,
+    kept,
+    refuse_writes,
+)
 
 # A tensor that is `_COPIED` is read, and the op writes and returns a copy of it.
 _READ, _WRITTEN, _COPIED, _INT, _FLOAT, _NEW, _ABSENT = "rwcifn-"
@@ -188,14 +194,13 @@ class _Gradient:
         count = sum(not param.is_output for param in op._params)
         needed = dict(zip(_places(form, _READ), needs[2], strict=True))
         given = dict(zip(_places(form, _NEW), grads[0], strict=True))
-        made = _derived.gradients(
-            op,
+        made = op._gradients(
             kept(ctx)[:count],
             [given.get(i) for i in range(count, len(form))],
             [needed.get(i, False) for i in range(count)],
         )
         # PyTorch takes an empty list for one of tensors.
-        numbers = [[] if need == [] else None for need in needs[3:]]
+        numbers: list[Any] = [[] if need == [] else None for need in needs[3:]]
         return None, None, _those(form, _READ, made), *numbers
 
 

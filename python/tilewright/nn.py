@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from tilewright import ops
+from tilewright._errors import ArgumentError
 from tilewright._layers import can_fuse
 from tilewright.ops._fused_linear_cross_entropy import SCRATCH_LIMIT
 
@@ -14,8 +15,10 @@ __all__ = [
     "Cov",
     "CrossEntropyLoss",
     "FusedLinearCrossEntropyLoss",
+    "LayerNorm",
     "Matmul",
     "RMSGateNorm",
+    "RMSNorm",
     "RepeatInterleave",
     "RotaryPositionEmbedding",
 ]
@@ -54,6 +57,28 @@ class RMSGateNorm(torch.nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return ops.rms_gate_norm(x, self.gamma.view(()), self.beta.view(()))
+
+
+class RMSNorm(torch.nn.RMSNorm):
+    """PyTorch's module, for one axis, run by `ops.rms_norm`."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.shape[-1:] != self.normalized_shape:
+            raise ArgumentError(
+                f"RMSNorm: the last axis of 'x' must be {list(self.normalized_shape)}, "
+                f"but its shape is {list(x.shape)}"
+            )
+        eps = torch.finfo(torch.float32).eps if self.eps is None else self.eps
+        return ops.rms_norm(x, self.weight, eps)
+
+
+class LayerNorm(torch.nn.LayerNorm):
+    """PyTorch's module, run by `ops.layer_norm`."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return ops.layer_norm(
+            input, self.normalized_shape, self.weight, self.bias, self.eps
+        )
 
 
 class RepeatInterleave(_Options):

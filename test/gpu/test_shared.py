@@ -25,6 +25,7 @@ from test_lang_recipes import TestLangRecipes
 from test_lang_spans import TestLangSpans
 from test_layers import TestLayers
 from test_matmul import TestMatmul
+from test_norms import TestNorms
 from test_quantized import TestInt4Matmul, TestQuantize, TestScaledMm
 from test_random_gradients import test_random_op
 from test_repeat_interleave import TestRepeatInterleave
@@ -62,6 +63,7 @@ __all__ = [
     "TestLangSpans",
     "TestLayers",
     "TestMatmul",
+    "TestNorms",
     "TestOpFiles",
     "TestPacked",
     "TestPaged",

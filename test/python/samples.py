@@ -29,6 +29,15 @@ def _rms_gate_norm(rows, width, dtype, device, layout):
     return randn((rows, width), dtype, device, layout), gamma, beta
 
 
+def _rms_norm(rows, width, dtype, device, layout):
+    return tuple(randn(s, dtype, device, layout) for s in [(rows, width), (width,)])
+
+
+def _layer_norm(rows, width, dtype, device, layout):
+    x, weight = _rms_norm(rows, width, dtype, device, layout)
+    return x, (width,), weight, randn((width,), dtype, device, layout)
+
+
 def _geglu(rows, width, dtype, device, layout):
     return tuple(randn((rows, width), dtype, device, layout, scale=2) for _ in "ab")
 
@@ -108,6 +117,9 @@ def _int4_matmul(rows, width, dtype, device, layout):
 
 SAMPLES = {
     "rms_gate_norm": Sample(ops.rms_gate_norm, reference.rms_gate_norm, _rms_gate_norm),
+    "rms_norm": Sample(ops.rms_norm, reference.rms_norm, _rms_norm),
+    "layer_norm": Sample(ops.layer_norm, torch.nn.functional.layer_norm, _layer_norm),
+    "swiglu": Sample(ops.swiglu, reference.swiglu, _geglu),
     "geglu": Sample(ops.geglu, reference.geglu, _geglu),
     "repeat_interleave": Sample(
         ops.repeat_interleave, torch.repeat_interleave, _repeat_interleave

@@ -74,13 +74,15 @@ def test_function_as_backward_differentiates_again():
 
 def test_missing_gradients_raise():
     x, by = torch.ones(3, requires_grad=True), torch.ones((), requires_grad=True)
-    with pytest.raises(NotImplementedError, match=r"user::axpy.*'x'"):
-        axpy(x).sum().backward()
     with pytest.raises(NotImplementedError, match=r"user::scale.*'by'"):
         scale(x, by).sum().backward()
+
+
+def test_an_op_with_no_backward_gets_the_derived_one():
+    x = torch.ones(3, requires_grad=True)
+    assert torch.autograd.grad(axpy(x).sum(), x)[0].tolist() == [2, 2, 2]
     (grad,) = torch.autograd.grad(powers(x)[0].sum(), x, create_graph=True)
-    with pytest.raises(NotImplementedError, match="powers_backward"):
-        grad.sum().backward()
+    assert torch.autograd.grad(grad.sum(), x)[0].tolist() == [2, 2, 2]
 
 
 def test_saved_input_is_watched():

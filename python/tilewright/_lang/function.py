@@ -133,6 +133,24 @@ class FunctionOp(Op):
         variant = self._select(args, kwargs)
         return variant.op._for_call((*variant.bind((*args, *kwargs.values()))[0],), {})
 
+    def _gradients(
+        self, args: Sequence[Any], grads: Sequence[Any], needed: Sequence[bool]
+    ) -> tuple[Any, ...]:
+        parameters = self._signature.parameters.values()
+        count = len(args) - sum(p.kind == p.KEYWORD_ONLY for p in parameters)
+        named = dict(zip(self._parameter_names[count:], args[count:], strict=False))
+        variant = self._select(tuple(args[:count]), named)
+        inputs, _ = variant.bind(args)
+        outputs = range(len(inputs), len(variant.op._params))
+        by_place = dict(zip(variant.results or outputs, grads, strict=False))
+        made = variant.op._gradients(
+            inputs,
+            [by_place.get(place) for place in outputs],
+            [i >= 0 and needed[i] for i in variant.sources],
+        )
+        by_argument = dict(zip(variant.sources, made, strict=True))
+        return tuple(by_argument.get(i) for i in range(len(args)))
+
     def _checked_by(self, check: Callable[[Variant], None]) -> "FunctionOp":
         """The same op, but `check` may refuse each new kind of call."""
         twin = FunctionOp(self, {}, self._line_info)

@@ -3,10 +3,15 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-import tilewright as tw
 from tilewright._C import View
 from tilewright._errors import ArgumentError, check
 from tilewright._frameworks import Tensor, empty, is_torch
+from tilewright._lang.creation import empty as allocate
+from tilewright._lang.creation import ones
+from tilewright._lang.dtypes import float32, float64
+from tilewright._lang.elementwise import maximum
+from tilewright._lang.function import op
+from tilewright._lang.kernels import grid, tiles
 from tilewright._register import register
 from tilewright.ops import _dtensor, _library
 
@@ -57,22 +62,22 @@ def _forward(
     return c
 
 
-@tw.op
+@op
 def _formula(x: Any, correction: float, fweights: Any, aweights: Any) -> Any:
     """What the gradient is derived from. `x` is a matrix."""
-    wide = tw.float64 if x.dtype == tw.float64 else tw.float32
+    wide = float64 if x.dtype == float64 else float32
     rows, columns = x.shape
-    scaled, centred = tw.empty(x.shape, wide), tw.empty(x.shape, wide)
-    c = tw.empty((rows, rows), x.dtype)
-    for m in tw.tiles(rows):
-        a = tw.ones(columns, wide) if aweights is None else aweights[:].astype(wide)
+    scaled, centred = allocate(x.shape, wide), allocate(x.shape, wide)
+    c = allocate((rows, rows), x.dtype)
+    for m in tiles(rows):
+        a = ones(columns, wide) if aweights is None else aweights[:].astype(wide)
         w = a if fweights is None else a * fweights[:].astype(wide)
-        total = tw.sum(w)
+        total = w.sum()
         v = x[m, :].astype(wide)
-        v -= tw.sum(v * w, axis=1, keepdims=True) / total
+        v -= (v * w).sum(axis=1, keepdims=True) / total
         centred[m, :] = v
-        scaled[m, :] = v * w / tw.maximum(total - correction * tw.sum(w * a) / total, 0)
-    for m, n in tw.grid(tw.tiles(rows), tw.tiles(rows)):
+        scaled[m, :] = v * w / maximum(total - correction * (w * a).sum() / total, 0)
+    for m, n in grid(tiles(rows), tiles(rows)):
         c[m, n] = scaled[m, :] @ centred[n, :].T
     return c
 
@@ -87,12 +92,10 @@ def _backward(
     *,
     needed: Sequence[bool],
 ) -> tuple[Tensor | None, ...]:
-    from tilewright._derived import gradients
-
     rows = x.shape[0] if x.ndim == 2 else 1
     matrix = x.reshape(rows, -1).to(dc.dtype)
     args = matrix, float(correction), fweights, aweights
-    dx, *_unused, da = gradients(_formula, args, [dc.reshape(rows, rows)], needed[:4])
+    dx, *_unused, da = _formula._gradients(args, [dc.reshape(rows, rows)], needed[:4])
     return None if dx is None else dx.reshape(x.shape), None, None, da
 
 

@@ -1,17 +1,10 @@
-from tilewright._errors import ArgumentError
 from tilewright._frameworks import Tensor
 from tilewright._register import register
 from tilewright.ops import _dtensor, _library
 
 
 def _forward(a: Tensor, b: Tensor) -> Tensor:
-    # The op file would also take a `b` with its leading axes flattened.
-    wanted = _library.shape_of("geglu", "a", a)
-    if (found := _library.shape_of("geglu", "b", b)) != wanted:
-        raise ArgumentError(
-            f"geglu: 'b' must have the shape of 'a', {list(wanted)}, "
-            f"but has {list(found)}"
-        )
+    _library.require_alike("geglu", a=a, b=b)
     return _library.kernel("geglu")(a, b)
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tilewright import _C
@@ -38,6 +38,30 @@ def require_rank(op: str, name: str, tensor: Tensor, rank: int) -> None:
         raise ArgumentError(
             f"{op}: '{name}' must have rank {rank}, but its shape is {list(shape)}"
         )
+
+
+def require_alike(op: str, **pair: Tensor) -> None:
+    """An op file would also take the second with its leading axes flattened."""
+    (first, wanted), (second, found) = (
+        (k, shape_of(op, k, v)) for k, v in pair.items()
+    )
+    if found != wanted:
+        raise ArgumentError(
+            f"{op}: '{second}' must have the shape of '{first}', {list(wanted)}, "
+            f"but has {list(found)}"
+        )
+
+
+def derived(file: str) -> Callable[..., Any]:
+    """The backward of an op whose first output has its first input's type."""
+
+    def backward(*args: Any, needed: Sequence[bool]) -> tuple[Any, ...]:
+        x, dy = args[0], args[len(needed)]
+        dy = x.new_zeros(()).expand(x.shape) if dy is None else dy
+        grads = dy, *args[len(needed) + 1 :]
+        return kernel(file)._gradients(args[: len(needed)], grads, needed)
+
+    return backward
 
 
 def dtype_name(op: str, name: str, dtype: Any, choices: Sequence[str]) -> str:

@@ -27,7 +27,7 @@ _op = register(
     "tilewright::rms_gate_norm",
     _forward,
     backward=register("tilewright::rms_gate_norm_backward", _backward),
-    sharded=_dtensor.rule("rms_gate_norm"),
+    sharded=_dtensor.rule("by_rows"),
 )
 
 

@@ -74,10 +74,15 @@ class _Split:
         return terms.redistribute(self.mesh, self.whole)
 
 
-def rms_gate_norm(op: Op, x: Tensor, gamma: Any, beta: Any) -> Tensor:
-    split = _Split(x, range(x.ndim - 1), gamma, beta)
-    y = op(split.share(x), split.all_of(gamma), split.all_of(beta))
-    return split.join(y, x.shape)
+def by_rows(op: Op, x: Tensor, *args: Any) -> Tensor:
+    split = _Split(x, range(x.ndim - 1), *args)
+    return split.join(op(split.share(x), *map(split.all_of, args)), x.shape)
+
+
+def rms_norm(op: Op, x: Tensor, weight: Any, residual: Any, *options: float) -> Any:
+    split = _Split(x, range(x.ndim - 1), weight, residual)
+    made = op(split.share(x), split.all_of(weight), split.share(residual), *options)
+    return tuple(None if y is None else split.join(y, x.shape) for y in made)
 
 
 def geglu(op: Op, a: Tensor, b: Tensor) -> Tensor:

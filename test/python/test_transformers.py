@@ -1,0 +1,179 @@
+"""Patched Transformers models, against the same models unpatched."""
+
+import copy
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+import tilewright
+
+transformers = pytest.importorskip("transformers")
+apply = tilewright.transformers.apply
+
+FAMILIES = {
+    "llama": {"attention_bias": True, "mlp_bias": True},
+    "mistral": {"sliding_window": 4},
+    "qwen2": {"tie_word_embeddings": True},
+    "qwen3": {},
+    "qwen3_moe": {
+        "num_experts": 4,
+        "num_experts_per_tok": 2,
+        "moe_intermediate_size": 8,
+        "mlp_only_layers": [0],
+    },
+    "gemma": {},
+    "gemma2": {
+        "sliding_window": 4,
+        "attn_logit_softcapping": 0.5,
+        "final_logit_softcapping": 2.0,
+    },
+    "gemma3_text": {"sliding_window": 4},
+}
+
+
+def models(family, device):
+    torch.manual_seed(0)
+    sizes = {
+        "vocab_size": 50,
+        "hidden_size": 16,
+        "intermediate_size": 24,
+        "head_dim": 8,
+    }
+    counts = {
+        "num_hidden_layers": 2,
+        "num_attention_heads": 4,
+        "num_key_value_heads": 2,
+    }
+    config = transformers.AutoConfig.for_model(
+        family, **sizes, **counts, initializer_range=0.3, **FAMILIES[family]
+    )
+    plain = transformers.AutoModelForCausalLM.from_config(
+        config, attn_implementation="eager"
+    ).to(device)
+    patched = copy.deepcopy(plain)
+    apply(patched)
+    return plain, patched
+
+
+def batch(device, kind="plain"):
+    ids = torch.randint(3, 50, (2, 9), generator=torch.Generator().manual_seed(1)).to(
+        device
+    )
+    inputs = {"input_ids": ids, "labels": ids.clone()}
+    if kind in ("left", "right"):
+        mask = torch.ones_like(ids)
+        mask[0, slice(3) if kind == "left" else slice(6, 9)] = 0
+        inputs["attention_mask"] = mask
+        # Nothing is predicted from a pad, and no pad is predicted.
+        inputs["labels"][(mask == 0) | (mask.roll(1, 1) == 0)] = -100
+    if kind == "packed":
+        inputs["position_ids"] = ids.new_tensor([[0, 1, 2, 3, 0, 1, 2, 3, 4]] * 2)
+        inputs["use_cache"] = False
+    if kind == "counted":
+        inputs["num_items_in_batch"] = ids.new_tensor(40)
+    return inputs
+
+
+def step(model, inputs):
+    loss = model.train()(**inputs).loss
+    loss.backward()
+    return loss, {
+        name: p.grad for name, p in model.named_parameters() if p.requires_grad
+    }
+
+
+def assert_same_step(plain, patched, inputs, tolerance=2e-4):
+    assert_close(
+        step(patched, inputs), step(plain, inputs), rtol=tolerance, atol=tolerance
+    )
+
+
+class TestTransformers:
+    @pytest.mark.parametrize("family", FAMILIES)
+    @pytest.mark.parametrize("kind", ["plain", "left", "right", "packed", "counted"])
+    def test_a_training_step(self, device, family, kind):
+        assert_same_step(*models(family, device), batch(device, kind))
+
+    @pytest.mark.parametrize("family", FAMILIES)
+    def test_generate(self, device, family):
+        inputs = batch(device, "left")
+        del inputs["labels"]
+        options = {"max_new_tokens": 3, "do_sample": False, "pad_token_id": 0}
+        assert_close(
+            *[m.eval().generate(**inputs, **options) for m in models(family, device)]
+        )
+
+    def test_logits_stay_out_only_while_training(self, device):
+        plain, patched = models("llama", device)
+        inputs = batch(device)
+        assert patched.train()(**inputs).logits is None
+        assert_close(
+            *[m.eval()(**inputs).logits for m in (patched, plain)], rtol=1e-4, atol=1e-4
+        )
+        assert_close(patched.state_dict(), plain.state_dict())
+
+    def test_the_routers_loss_is_kept(self, device):
+        assert_same_step(
+            *models("qwen3_moe", device), batch(device) | {"output_router_logits": True}
+        )
+
+    def test_gradient_checkpointing(self, device):
+        plain, patched = models("qwen3", device)
+        patched.gradient_checkpointing_enable()
+        assert_same_step(plain, patched, batch(device))
+
+    def test_autocast(self, device):
+        plain, patched = models("llama", device)
+        with torch.autocast(device, torch.float16):
+            losses = [m.train()(**batch(device)).loss for m in (plain, patched)]
+        losses[1].backward()
+        assert_close(*losses, rtol=5e-3, atol=0)
+
+    def test_lora(self, device):
+        peft = pytest.importorskip("peft")
+        config = peft.LoraConfig(
+            task_type="CAUSAL_LM", target_modules="all-linear", init_lora_weights=False
+        )
+        plain = peft.get_peft_model(models("llama", device)[0], config)
+        patched = copy.deepcopy(plain)
+        assert apply(patched)["LlamaMLP"] == 2
+        assert_same_step(plain, patched, batch(device))
+
+    def test_compile(self, device):
+        plain, patched = models("llama", device)
+        patched.compile(backend="aot_eager")
+        assert_same_step(plain, patched, batch(device))
+
+
+def test_it_reports_what_it_patched_and_leaves_the_rest():
+    model, _ = models("qwen3", "cpu")
+    model.model.layers[0].mlp.act_fn = torch.nn.ReLU()
+    assert apply(model) == {
+        "Qwen3ForCausalLM": 1,
+        "Qwen3RMSNorm": 9,
+        "Qwen3MLP": 1,
+        "Qwen3Attention": 2,
+    }
+    assert apply(model) == {}
+
+
+def test_an_unknown_model():
+    config = transformers.GPT2Config(n_layer=1, n_embd=8, n_head=1)
+    with pytest.raises(tilewright.ArgumentError, match=r"llama, mistral.*is a gpt2"):
+        apply(transformers.GPT2Model(config))
+
+
+def test_a_real_checkpoint():
+    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        plain = transformers.AutoModelForCausalLM.from_pretrained(
+            name, num_hidden_layers=2, dtype=torch.float32
+        )
+    except OSError as error:
+        pytest.skip(f"{name} cannot be downloaded: {error}")
+    patched = copy.deepcopy(plain)
+    apply(patched)
+    ids = tokenizer("A tile compiler", return_tensors="pt").input_ids
+    assert_same_step(plain, patched, {"input_ids": ids, "labels": ids}, 2e-3)
