@@ -175,6 +175,9 @@ private:
       return llvm::all_of(
           possibleTypes(op, elementOf(op->getResult(0))),
           [](Type type) { return isa<FloatType>(type) && !isFloat8(type); });
+    // One reduction could not tell the NaNs that a mask hides from the others.
+    if (!runs && isa<SelectOp>(op) && !isLevel(op->getOperand(0)))
+      return false;
     bool fits = isa<SelectOp>(op)
                     ? number && isZeroConstant(op->getOperand(3 - number))
                     : isa<MulOp>(op) || (isa<DivOp, FastDivOp>(op) && !number);

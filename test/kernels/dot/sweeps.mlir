@@ -15,6 +15,7 @@ tile.func @attend(%p: tile<BM x N x f32>, %v: view<N x E x T>, %o: view<M x E x 
   store dot(cast(%p to T), load %v[0, 0] : tile<N x E x T>), %o[program_id(0) * BM, 0]
 }
 
+// CASE: T=f32 q=T[2,1]:(0) k=T[3,1]:(1) v=T[3,1]:(2,4,9) MASK=1 o==(2,3)
 // CASE: T=f16 q=T[{70|5},32]:-2.0..2.0 k=T[$N,32]:-2.0..2.0 v=T[$N,24]:-2.0..2.0
 //   $N={0|1|150|300} MASK={0|1|2|3} --relative=2e-3
 // CASE: T=f32 q=T[20,16]:-2.0..2.0 k=T[$N,16]:-2.0..2.0 v=T[$N,16]:-2.0..2.0 $N={70|600}

@@ -1,3 +1,4 @@
+// CASE: x=f16[1,2]:(0,5) w=f16[1,2]:(2,0) d_y=f16[1,1]:(3) d_x==(6,0) d_w==(0,15)
 // CASE: T={f16|f32} x=T[100,72]:-0.3..0.3 $N={40|130} w=T[$N,72]:-0.3..0.3 d_y=T[100,$N]:-1.0..1.0
 //   --relative=3e-3
 tile.op @linear<T in [f16, f32]>(%x: view<M x K x T>, %w: view<N x K x T>) -> (%y: view<M x N x T>)

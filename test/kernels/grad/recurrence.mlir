@@ -1,4 +1,5 @@
 // A scan of pairs within each chunk, and a state that a loop carries through a tanh.
+// CASE: a=f32[1,2]:(0.5) x=f32[1,2]:(2,4) d_y=f32[1,2]:(0,1) d_a==(0,2) d_x==(0.5,1)
 // CASE: $N={5|300} a=f32[3,$N]:-0.9..0.9 x=f32[3,$N]:-1.0..1.0 d_y=f32[3,$N]:-1.0..1.0 --relative=1e-4
 tile.op @recurrence(%a: view<B x N x f32>, %x: view<B x N x f32>) -> (%y: view<B x N x f32>) grid(B) {
   %row = program_id 0
