@@ -4,6 +4,7 @@ from test_attention import TestDense, TestPacked, TestPaged
 from test_cov import TestCov
 from test_cross_entropy import TestCrossEntropy, TestCrossEntropyWithGrad
 from test_every_op import TestEveryOp, TestEveryOpCompiled
+from test_everyday_gradients import TestEverydayGradients
 from test_fused_linear_cross_entropy import TestFusedLinearCrossEntropy
 from test_gathered_products import TestGatheredProducts
 from test_geglu import TestGeglu
@@ -42,6 +43,7 @@ __all__ = [
     "TestElementwise",
     "TestEveryOp",
     "TestEveryOpCompiled",
+    "TestEverydayGradients",
     "TestFusedLinearCrossEntropy",
     "TestGatheredProducts",
     "TestGeglu",
