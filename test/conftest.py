@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import twcli
+
 GPU_TESTS = Path(__file__).parent / "gpu"
 
 
@@ -37,6 +39,21 @@ def device(request):
     yield "cuda" if on_gpu else "cpu"
     if on_gpu:
         _settle(torch)
+
+
+@pytest.fixture
+def tw(tmp_path):
+    return twcli.without_gpu(tmp_path)
+
+
+@pytest.fixture
+def mock(tmp_path):
+    return twcli.on_mock_gpu(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    return twcli.install(tmp_path_factory.mktemp("install"))
 
 
 def _settle(torch):
