@@ -2,6 +2,7 @@
 
 #include "frontend/Builder.h"
 
+#include "dialect/tile/Broadcasts.h"
 #include "dialect/tile/Size.h"
 #include "dialect/tile/Verify.h"
 
@@ -240,12 +241,6 @@ Value Builder::ptx(StringRef text, Values inputs, Value meaning) {
                           ArrayRef(inputs).drop_front());
   op->setAttr(PtxOp::kText, getStringAttr(text));
   return op;
-}
-
-static Value beforeBroadcasts(Value value) {
-  while (auto broadcast = value.getDefiningOp<BroadcastOp>())
-    value = broadcast.getSource();
-  return value;
 }
 
 /// The number that `value` was made from, if it is a weak cast.

@@ -2,6 +2,7 @@
 
 #include "passes/analysis/Intervals.h"
 
+#include "dialect/tile/Broadcasts.h"
 #include "dialect/tile/Size.h"
 
 using namespace mlir;
@@ -97,10 +98,9 @@ private:
 
   /// A scalar that was broadcast before its cast.
   std::optional<Line> widened(Value value) {
-    while (auto spread = value.getDefiningOp<BroadcastOp>())
-      value = spread.getSource();
-    return isa<TileType>(value.getType()) ? std::nullopt
-                                          : of(b.cast(value, b.getI64Type()));
+    return isScalarAtHeart(value)
+               ? of(b.cast(beforeBroadcasts(value), b.getI64Type()))
+               : std::nullopt;
   }
 
   std::optional<Line> combine(Operation *op, Line x, Line y) {

@@ -394,10 +394,8 @@ private:
         deriver.zero(b, total->view);
     }
     for (auto [number, product] : llvm::enumerate(staged)) {
-      Value view =
-          kernel->addInput(ParamAttr::get(b.getContext(), stageName(number),
-                                          Role::InOut, false, {}, {}, {}),
-                           stageType(product));
+      Value view = Alternatives::addScratch(*kernel, stageName(number),
+                                            stageType(product), Role::InOut);
       keepEffect(StoreOp::create(
           end,
           end.cast(reverser.adjointOrZero(copies.lookup(product.sum)),

@@ -1,6 +1,7 @@
 //===- Masks.cpp - Keeping added elements out of sight --------------------===//
 
 #include "passes/shape/Masks.h"
+#include "dialect/tile/Broadcasts.h"
 
 using namespace mlir;
 
@@ -53,9 +54,7 @@ static std::optional<Scalar> paddingOf(Value tile, unsigned depth) {
 }
 
 bool isZeroConstant(Value value) {
-  while (auto spread = value.getDefiningOp<BroadcastOp>())
-    value = spread.getSource();
-  auto constant = value.getDefiningOp<ConstantOp>();
+  auto constant = beforeBroadcasts(value).getDefiningOp<ConstantOp>();
   return constant && (matchPattern(constant.getValue(), m_Zero()) ||
                       matchPattern(constant.getValue(), m_PosZeroFloat()));
 }

@@ -2,6 +2,7 @@
 
 #include "passes/shape/Moments.h"
 
+#include "dialect/tile/Broadcasts.h"
 #include "dialect/tile/Build.h"
 #include "dialect/tile/Size.h"
 #include "passes/Passes.h"
@@ -24,16 +25,9 @@ static Sums sumsOf(Value total) {
   return sums;
 }
 
-static bool isScalarAtHeart(Value value) {
-  while (auto spread = value.getDefiningOp<BroadcastOp>())
-    value = spread.getSource();
-  return !isa<TileType>(value.getType());
-}
-
 /// Gives `mean` without its broadcasts, and the total that it is a multiple of.
 static std::pair<Value, Value> unwrap(Value mean) {
-  while (auto spread = mean.getDefiningOp<BroadcastOp>())
-    mean = spread.getSource();
+  mean = beforeBroadcasts(mean);
   Value total = mean;
   while (Operation *op = total.getDefiningOp()) {
     bool keepsPlaces = isa<ReshapeOp, BroadcastOp>(op) &&

@@ -13,6 +13,7 @@
 #include "passes/shape/Roller.h"
 #include "passes/shape/Skipping.h"
 
+#include "dialect/tile/Broadcasts.h"
 #include "llvm/ADT/MapVector.h"
 
 #include <cfloat>
@@ -31,18 +32,12 @@ static bool isConstant(Value value, double number) {
   return constant && constant.getValueAsDouble() == number;
 }
 
-static Value unspread(Value value) {
-  while (auto spread = value.getDefiningOp<BroadcastOp>())
-    value = spread.getSource();
-  return value;
-}
-
 static Value lowest(TileBuilder &b, Type element) {
   return real(b, element.isF64() ? -DBL_MAX : -FLT_MAX, element);
 }
 
 static bool isPositiveScalar(Value value) {
-  return !isa<TileType>(unspread(value).getType()) && isPositive(value);
+  return isScalarAtHeart(value) && isPositive(value);
 }
 
 namespace {
@@ -63,8 +58,8 @@ struct Scores {
     if (!scale)
       return value;
     bool isFirst = !isPositiveScalar(scale->getOperand(1));
-    return b.elementwiseLike(scale,
-                             {value, unspread(scale->getOperand(!isFirst))});
+    return b.elementwiseLike(
+        scale, {value, beforeBroadcasts(scale->getOperand(!isFirst))});
   }
 };
 
@@ -443,7 +438,7 @@ std::optional<RunningMax> RunningMax::of(Value top) {
 Value RunningMax::decay(TileBuilder &b, Value from, Value to) const {
   return b.apply<FastExp2Op>(b.apply<MulOp>(
       b.apply<SubOp>(from, b.apply<MaxOp>(to, lowest(b, elementOf(to)))),
-      unspread(MulOp(exponent).getB())));
+      beforeBroadcasts(MulOp(exponent).getB())));
 }
 
 static bool isMadeFrom(Value tile, Operation *source, size_t depth) {

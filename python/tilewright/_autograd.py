@@ -75,13 +75,9 @@ class Gradient:
 
     def transformable(self, forward: Callable[..., Any]) -> Callable[..., Any]:
         """The same for `torch.func`, which needs a slower form."""
-
-        def run(*args: Any) -> Any:
-            return forward(*args)
-
         return self._applier(
             {
-                "forward": staticmethod(run),
+                "forward": staticmethod(forward),
                 "setup_context": staticmethod(self.setup),
                 "generate_vmap_rule": True,
             }

@@ -1,5 +1,6 @@
 //===- ElementwiseOps.cpp - Checks and folds of elementwise ops -----------===//
 
+#include "dialect/tile/Broadcasts.h"
 #include "dialect/tile/Print.h"
 #include "dialect/tile/Verify.h"
 
@@ -71,9 +72,7 @@ LogicalResult verifyElementwise(ElementwiseOp op) {
 }
 
 Attribute splatConstant(Value value) {
-  while (auto broadcast = value.getDefiningOp<BroadcastOp>())
-    value = broadcast.getSource();
-  auto constant = value.getDefiningOp<ConstantOp>();
+  auto constant = beforeBroadcasts(value).getDefiningOp<ConstantOp>();
   if (!constant || isa<SymbolType>(constant.getType()))
     return {};
   return constant.getValue();

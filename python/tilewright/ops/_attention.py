@@ -156,22 +156,20 @@ _paged_op = register(f"tilewright::{_PAGED}", _paged, autocast="lower")
 def _broadcast(shapes: dict[str, tuple[int, ...]]) -> tuple[int, ...]:
     result: tuple[int, ...] = ()
     for name, shape in shapes.items():
-        rank = max(len(result), len(shape))
-        old, new = ((1,) * (rank - len(each)) + each for each in (result, shape))
-        if any(a != b and a != 1 and b != 1 for a, b in zip(old, new, strict=True)):
+        wider = _axes.broadcast(result, shape)
+        if wider is None:
             raise ArgumentError(
                 f"{_DENSE}: the leading axes of '{name}', {list(shape)}, do not "
                 f"broadcast with {list(result)}; for fewer heads, pass enable_gqa=True"
             )
-        result = tuple(b if a == 1 else a for a, b in zip(old, new, strict=True))
+        result = wider
     return result
 
 
 def _mask_for(mask: Tensor, shape: tuple[int, ...]) -> tuple[Any, Any]:
     """As a mask of booleans or as one to add."""
     own = _library.shape_of(_DENSE, "attn_mask", mask)
-    pairs = zip(own[::-1], shape[::-1], strict=False)
-    if len(own) > len(shape) or any(a != b and a != 1 for a, b in pairs):
+    if _axes.broadcast(own, shape) != shape:
         raise ArgumentError(
             f"{_DENSE}: 'attn_mask' must broadcast to {list(shape)}, but its shape is "
             f"{list(own)}"

@@ -12,6 +12,15 @@ def permuted(x: Tensor, order: Sequence[int]) -> Tensor:
     return x.permute(*order) if is_torch(x) else x.transpose(*order)
 
 
+def broadcast(a: Sequence[int], b: Sequence[int]) -> tuple[int, ...] | None:
+    """The shape to which both broadcast, if there is one."""
+    rank = max(len(a), len(b))
+    left, right = ((1,) * (rank - len(shape)) + tuple(shape) for shape in (a, b))
+    if any(x != y and x != 1 and y != 1 for x, y in zip(left, right, strict=True)):
+        return None
+    return tuple(y if x == 1 else x for x, y in zip(left, right, strict=True))
+
+
 def expanded(x: Tensor, shape: Sequence[int]) -> Tensor:
     if tuple(x.shape) == tuple(shape):
         return x

@@ -9,14 +9,13 @@ from tilewright.ops import _axes, _dtensor, _library
 
 def _batch_of(a: Tensor, b: Tensor) -> tuple[int, ...]:
     """The shape to which the axes before the last two broadcast."""
-    rank = max(len(a.shape), len(b.shape))
-    left, right = ((1,) * (rank - len(x.shape)) + tuple(x.shape[:-2]) for x in (a, b))
-    if any(x != y and x != 1 and y != 1 for x, y in zip(left, right, strict=True)):
+    batch = _axes.broadcast(a.shape[:-2], b.shape[:-2])
+    if batch is None:
         raise ArgumentError(
             "matmul: the batch axes of 'a' and 'b' must broadcast, but their shapes "
             f"are {list(a.shape)} and {list(b.shape)}"
         )
-    return tuple(y if x == 1 else x for x, y in zip(left, right, strict=True))
+    return batch
 
 
 def _forward(a: Tensor, b: Tensor, tf32: bool) -> Tensor:
