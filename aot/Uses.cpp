@@ -136,7 +136,8 @@ public:
       Found own = {found.reach};
       Walker(plan, call, own).walk(step.body);
       if (std::ranges::all_of(own.kernels, [&](const Use &use) {
-            return hasKnownTiles(plan.ops[use.op], use);
+            return hasKnownTiles(plan.ops[use.op], use) &&
+                   !picksAmong(own.kernels, use);
           }))
         found.kernels.merge(own.kernels);
     }
@@ -145,6 +146,23 @@ public:
   }
 
 private:
+  /// Whether `use` is one of several that differ in an option which the
+  /// compiler
+  /// added, as for a tile's width. A bundle would need them all, to gain
+  /// little.
+  bool picksAmong(const std::set<Use> &uses, const Use &use) const {
+    const OpPlan &added = plan.ops[use.op];
+    for (size_t i = 0; i < added.sizes.size(); ++i)
+      if (added.sizes[i].kind == SizeSymbol::Kind::Option &&
+          !std::ranges::count(op.sizes, added.sizes[i].name,
+                              &SizeSymbol::name) &&
+          std::ranges::any_of(uses, [&](const Use &other) {
+            return other.op == use.op && other.sizes[i] != use.sizes[i];
+          }))
+        return true;
+    return false;
+  }
+
   DType typeOf(const TypeRef &type) const {
     return type.symbol < 0 ? type.fixed : call.types[type.symbol];
   }

@@ -13,14 +13,13 @@ tilewright_tablegen(tile/TileOps.td TileOps.cpp.inc -gen-op-defs)
 
 tilewright_compiler_library(TilewrightDialect
   SOURCES
-    gpu/InternalOps.cpp gpu/Layout.cpp
+    gpu/AsyncOps.cpp gpu/InternalOps.cpp gpu/Layout.cpp
     tile/Build.cpp tile/Print.cpp tile/Reshape.cpp tile/Scalar.cpp tile/Size.cpp
     tile/Symbols.cpp tile/TileDialect.cpp tile/TileOps.cpp tile/TileTypes.cpp
     tile/Verify.cpp
     tile/ops/DotOp.cpp tile/ops/ElementwiseOps.cpp tile/ops/HelperOps.cpp
     tile/ops/HostOps.cpp tile/ops/KernelOp.cpp tile/ops/MemoryOps.cpp
-  tile/ops/PtxOp.cpp
-    tile/ops/ReduceOps.cpp tile/ops/ShapeOps.cpp tile/ops/SortOp.cpp
+    tile/ops/PtxOp.cpp tile/ops/ReduceOps.cpp tile/ops/ShapeOps.cpp tile/ops/SortOp.cpp
     tile/ops/Signature.cpp tile/ops/ValueOps.cpp
   LINK MLIRIR MLIRSCFDialect MLIRSideEffectInterfaces)
 

@@ -122,7 +122,7 @@ private:
     std::unique_ptr<llvm::Module> module =
         lowering::translateToLLVM(*threads, context, options.lineInfo);
     session.checkPasses(success(module != nullptr));
-    throwIf(lowering::optimize(*module, target));
+    throwIf(lowering::optimize(*module, target, plan.multiplies));
     if (stage == Stage::LLVM)
       return toString(*module);
     llvm::Expected<std::string> ptx =

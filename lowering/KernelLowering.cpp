@@ -170,6 +170,8 @@ void KernelLowering::lowerControlFlow(Operation *op) {
   awaitEarlierKernels();
   if (auto branch = dyn_cast<scf::IfOp>(op))
     return lowerBranch(branch);
+  if (auto loop = dyn_cast<scf::ForOp>(op))
+    prefetchEpilogue(*this, loop);
   Values carried = movesCursors(op) ? saveCursors() : Values();
   auto registerTypes = [&](ValueRange tiles) {
     SmallVector<Type> types;
@@ -260,6 +262,9 @@ void KernelLowering::lower(Operation *op) {
       .Case([&](OpenMailboxesOp) { lowerOpenMailboxes(*this); })
       .Case([&](DotOp dot) { lowerDot(*this, dot); })
       .Case([&](StartDotOp dot) { lowerStartDot(*this, dot); })
+      .Case([&](CommitDotsOp) { emitGroupWarpgroupDots(b); })
+      .Case([&](TakeTurnOp) { takeTurn(*this); })
+      .Case([&](PassTurnOp) { passTurn(*this); })
       .Case([&](AwaitDotsOp await) { lowerAwaitDots(*this, await); })
       .Case<RingOp, ProducerOp>([](Operation *) { /* See Programs.cpp. */ })
       .Case([&](AcquireOp acquire) {

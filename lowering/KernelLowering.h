@@ -119,9 +119,12 @@ private:
   Value findProgram();
   void runOneProgram();
   void runPersistently();
-  void runProducer(tile::ProducerOp producer);
+  void runProducers(llvm::ArrayRef<tile::ProducerOp> producers, int firstWarp);
+  void runProducer(tile::ProducerOp producer, int firstWarp);
   void runConsumer();
   Value enterTurn(Value turn, llvm::ArrayRef<Value> extents, Value height);
+  Value enterPair(Value pair, Value isSecond, llvm::ArrayRef<Value> extents,
+                  Value pairs);
   void forEachProgram(llvm::function_ref<void()> run);
 
   llvm::ArrayRef<mlir::StringAttr> sizes;
@@ -172,6 +175,8 @@ void lowerPtx(KernelLowering &k, tile::PtxOp op);
 void lowerElementwise(KernelLowering &k, tile::ElementwiseOp op);
 void lowerIota(KernelLowering &k, tile::IotaOp op);
 void lowerAccess(KernelLowering &k, tile::AccessOp op);
+/// For the loads after `loop` that note `kEpilogue`.
+void prefetchEpilogue(KernelLowering &k, mlir::scf::ForOp loop);
 void lowerMisalignment(KernelLowering &k, tile::MisalignmentOp op);
 /// Broadcast, reshape, relabel, permute, split and join, which move no data.
 void lowerRenaming(KernelLowering &k, mlir::Operation *op);
@@ -183,13 +188,19 @@ void lowerFetch(KernelLowering &k, tile::FetchOp op);
 void lowerDot(KernelLowering &k, tile::DotOp op);
 void lowerStartDot(KernelLowering &k, tile::StartDotOp op);
 void lowerAwaitDots(KernelLowering &k, tile::AwaitDotsOp op);
+void takeTurn(KernelLowering &k);
+void passTurn(KernelLowering &k);
+/// Gives the first warpgroup the turn before `run`, and takes it back after.
+void withTurns(KernelLowering &k, llvm::function_ref<void()> run);
 
 /// Readies the rings' counters, in all threads of the cluster together.
 void openRings(KernelLowering &k);
 /// Puts the cursors before each ring's first slot.
 void rewindRings(KernelLowering &k);
 /// Keeps the block alive until no other will touch its counters.
-void drainRings(KernelLowering &k);
+void drainRings(KernelLowering &k, tile::ProducerOp producer);
+/// The producer that fills it.
+tile::ProducerOp fillerOf(tile::RingOp ring);
 /// Whether the producer's own threads write part of each slot.
 bool isFilledByThreads(tile::RingOp ring);
 void lowerAcquire(KernelLowering &k, tile::RingOp ring);

@@ -30,7 +30,7 @@ std::unique_ptr<llvm::Module> translateToLLVM(mlir::ModuleOp threads,
                                               bool lineInfo);
 
 /// Links the math functions that `module` calls, and optimizes it.
-llvm::Error optimize(llvm::Module &module, const Target &target);
+llvm::Error optimize(llvm::Module &module, const Target &target, bool hasDot);
 
 llvm::Expected<std::string> emitPtx(llvm::Module &module, const Target &target,
                                     bool hasDot);

@@ -9,6 +9,7 @@
 #include "lowering/KernelLowering.h"
 #include "lowering/nvptx/AsyncInstructions.h"
 #include "passes/Passes.h"
+#include "passes/analysis/Notes.h"
 #include "passes/analysis/Streams.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -113,6 +114,17 @@ Value KernelLowering::enterTurn(Value turn, ArrayRef<Value> extents,
   return inside;
 }
 
+/// Sets the ids of one program of a `pair`: that from the first axis's end, or
+/// if `isSecond` from its start. Gives false for the middle one's second time.
+Value KernelLowering::enterPair(Value pair, Value isSecond,
+                                ArrayRef<Value> extents, Value pairs) {
+  auto [plane, near] = divide(b, pair, pairs);
+  auto [z, y] = divide(b, plane, extents[1]);
+  Value far = b.sub(b.sub(extents[0], b.like(pair, 1)), near);
+  programIds = {b.widen(b.select(isSecond, near, far)), b.widen(y), b.widen(z)};
+  return b.bitOr(b.bitNot(isSecond), b.compare(Compare::ne, near, far));
+}
+
 void KernelLowering::forEachProgram(function_ref<void()> run) {
   Type type = kernel.getFoldedGrid() ? b.getI64Type() : b.getI32Type();
   Value zero = b.integer(0, type), one = b.integer(1, type);
@@ -128,7 +140,19 @@ void KernelLowering::forEachProgram(function_ref<void()> run) {
         turns = b.mul(b.mul(height, extents[1]), extents[2]);
   Value own = inGangs(emitRegister(b, Register::BlockIdX, kXLimit)),
         clusters = inGangs(emitRegister(b, Register::GridDimX, kXLimit + 1));
-  Value rounds = divide(b, b.add(turns, b.sub(clusters, one)), clusters).first;
+  // A block that has only one program to run needs no second.
+  bool isMirrored = kernel->hasAttr(kMirrored);
+  Value halves =
+      isMirrored
+          ? b.resizeUnsigned(b.compare(Compare::sgt, turns, clusters), type)
+          : zero;
+  auto halved = [&](Value count) {
+    return b.pure<arith::ShRUIOp>(count, halves);
+  };
+  height = halved(b.add(height, halves));
+  turns = b.mul(b.mul(height, extents[1]), extents[2]);
+  Value rounds = b.pure<arith::ShLIOp>(
+      divide(b, b.add(turns, b.sub(clusters, one)), clusters).first, halves);
 
   rewindRings(*this);
   auto loop =
@@ -136,14 +160,19 @@ void KernelLowering::forEachProgram(function_ref<void()> run) {
                          [](OpBuilder &, Location, Value, ValueRange) {});
   b.setInsertionPointToStart(loop.getBody());
   restoreCursors(loop.getRegionIterArgs());
-  // Every second round is dealt backwards, which evens out work that grows
-  // along an axis.
+  // Unless it is mirrored, every second round is dealt backwards, which evens
+  // out work that grows along any axis.
   Value round = loop.getInductionVar();
-  Value turn = b.add(b.mul(round, clusters),
-                     b.select(b.isZero(b.bitAnd(round, one)), own,
-                              b.sub(b.sub(clusters, one), own)));
+  Value turn = b.add(b.mul(halved(round), clusters),
+                     isMirrored ? own
+                                : b.select(b.isZero(b.bitAnd(round, one)), own,
+                                           b.sub(b.sub(clusters, one), own)));
   Value hasTurn = b.compare(Compare::slt, turn, turns);
-  Value inside = enterTurn(b.select(hasTurn, turn, zero), extents, height);
+  turn = b.select(hasTurn, turn, zero);
+  Value inside =
+      isMirrored ? enterPair(turn, b.bitNot(b.isZero(b.bitAnd(round, halves))),
+                             extents, height)
+                 : enterTurn(turn, extents, height);
   // Only a program that others count on for their loads has to be repeated.
   bool repeats = llvm::any_of(collect<RingOp>(kernel),
                               [](RingOp ring) { return ring.getMulticast(); });
@@ -168,25 +197,43 @@ std::optional<RegisterShares> shareRegisters(KernelOp kernel,
     return std::nullopt;
   // In registers for each lane, which come in eights.
   int total = warps + kProducerWarps, atLaunch = 2048 / total & -8;
-  int producer = llvm::any_of(rings, isFilledByThreads) ? 88 : 40;
+  int producer = llvm::any_of(rings, isFilledByThreads) ? 88 : 24;
   return RegisterShares{
       atLaunch, producer,
       static_cast<int>(atLaunch * total - producer * kProducerWarps) / warps &
           -8};
 }
 
-void KernelLowering::runProducer(ProducerOp producer) {
-  if (std::optional<RegisterShares> shares = shareRegisters(kernel, target))
-    emitSetRegisters(b, shares->producer, /*more=*/false);
-  Value own = b.sub(place, b.i32(int64_t(32) * code.config.warps));
-  bool alone = llvm::none_of(collect<RingOp>(kernel), isFilledByThreads);
+/// Warps that no producer has only give away their registers.
+void KernelLowering::runProducers(ArrayRef<ProducerOp> producers,
+                                  int firstWarp) {
+  if (producers.empty())
+    return;
+  ProducerOp first = producers.front();
+  int end = firstWarp + static_cast<int>(first.getWarps());
+  b.branch(
+      b.compare(Compare::slt, warp, b.i32(end)),
+      [&] {
+        runProducer(first, firstWarp);
+        return Values();
+      },
+      [&] {
+        runProducers(producers.drop_front(), end);
+        return Values();
+      });
+}
+
+void KernelLowering::runProducer(ProducerOp producer, int firstWarp) {
+  Value own = b.sub(place, b.i32(int64_t(32) * firstWarp));
+  bool alone = !producer.walk([](DepositOp) { return WalkResult::interrupt(); })
+                    .wasInterrupted();
   llvm::SaveAndRestore inProducer(place, own);
   llvm::SaveAndRestore leading(leads, alone ? b.boolean(true) : b.isZero(own));
   b.branch(
       alone ? b.isZero(own) : b.boolean(true),
       [&] {
         forEachProgram([&] { lowerBlock(*producer.getBody()); });
-        drainRings(*this);
+        drainRings(*this, producer);
         return Values();
       },
       [] { return Values(); });
@@ -195,7 +242,8 @@ void KernelLowering::runProducer(ProducerOp producer) {
 void KernelLowering::runConsumer() {
   if (std::optional<RegisterShares> shares = shareRegisters(kernel, target))
     emitSetRegisters(b, shares->consumer, /*more=*/true);
-  forEachProgram([&] { lowerBlock(*kernel.getBody()); });
+  withTurns(*this,
+            [&] { forEachProgram([&] { lowerBlock(*kernel.getBody()); }); });
   if (storedPanels.first)
     emitAwaitBulkStores(b, 0, /*written=*/true);
 }
@@ -216,7 +264,10 @@ void KernelLowering::runPersistently() {
           ? b.boolean(false)
           : b.compare(Compare::sge, warp, b.i32(code.config.warps)),
       [&] {
-        runProducer(producers.front());
+        if (std::optional<RegisterShares> shares =
+                shareRegisters(kernel, target))
+          emitSetRegisters(b, shares->producer, /*more=*/false);
+        runProducers(producers, code.config.warps);
         return Values();
       },
       [&] {

@@ -3,8 +3,7 @@
 // Without `rows`, row i of y is from row i of x. Rows past the last offset are zeros.
 
 // Cuts each group into blocks of BM rows, and gives each block's group, first row and
-// end. A group needs at most one block more than its share, so it finds their place
-// without counting the others'. The rows past the last offset are group E.
+// end. The rows past the last offset are group E.
 tile.op private @grouped_blocks<I in [i32, i64]>(%offsets: view<E x I>, %rows: i64 as R,
     %height: i64 as BM) -> (%blocks: view<B x 3 x i64>) grid(E + 1) {
   %e     = program_id 0
@@ -12,8 +11,10 @@ tile.op private @grouped_blocks<I in [i32, i64]>(%offsets: view<E x I>, %rows: i
   %end   = select(%e < E, load %offsets[%e] : i64, R)
   check (%start >= 0) & (%start <= %end) & (%end <= R),
       "'offsets' must not decrease, and must lie from 0 to the number of rows"
+  %sizes  = load %offsets[0] : tile<E x i64> - load %offsets[-1] : tile<E x i64>
+  %before = reduce add(select(iota(E) < %e, cdiv(%sizes, BM), 0))
   for %first = max(%start, 0) to min(%end, R) step BM {
-    %at = %first / BM + %e
+    %at = %before + (%first - %start) / BM
     store %e, %blocks[%at, 0]
     store %first, %blocks[%at, 1]
     store %end, %blocks[%at, 2]

@@ -8,7 +8,7 @@ tile.op private @int4_matmul_tiles<T in [f32, f16, bf16], BK in [128, 64, 32]>(
     %x: view<...M x K x T>, %packed: view<K / 8 x N x i32>, %scales: view<G x N x T>,
     %zeros: optional view<G x cdiv(N, 8) x i32>, %group: i64 as GROUP, %step: i64 as BK)
     -> (%y: view<...M x N x T>)
-    tune(BM in [16, 32, 64, 128] = 2 * M - 1, BN in [64, 128] = 2 * N - 1)
+    tune(BM in [16, 32, 64, 128, 256] = 2 * M - 1, BN in [64, 128] = 2 * N - 1)
     grid(cdiv(M, BM), cdiv(N, BN)) {
   %m   = program_id(0) * BM
   %n   = program_id(1) * BN

@@ -11,7 +11,7 @@ tile.op private @attend<T in [bf16, f16, f32], U in [bf16, f16, f32], CAPS in [0
     %caps: i64 as CAPS, %cap: f32, %drops: i64 as DROPS, %rate: f32, %seed: i64)
     -> (%o: view<...B x H x L x E x T>, %lse: optional view<...B x H x L x f32>,
         %rest: optional view<...B x H x L x f32>)
-    tune(BM in [16, 32, 64, 128] = 2 * L - 1) grid(cdiv(L, BM), H, B) {
+    tune(BM in [16, 32, 64, 128, 256] = min(2 * L - 1, 128)) grid(cdiv(L, BM), H, B) {
   %m = program_id(0) * BM
   %h = program_id 1
   %b = program_id 2
@@ -24,7 +24,7 @@ tile.op private @attend<T in [bf16, f16, f32], U in [bf16, f16, f32], CAPS in [0
   %p, %logs, %rests = @softmax(select(@sees(%i, iota(S), %ahead, %behind),
                                       select(%kept, %s, -inf), -inf))
   %dropped = @is_dropped(DROPS == 1, %rate, %seed, ((%b * H + %h) * L + %i) * S + iota(S))
-  store dot(cast(@dropout(%p, %dropped, %rate) to T),
+  store dot(cast(@dropout(%p, DROPS == 1, %dropped, %rate) to T),
             load %v[%b, %h * G / H, 0, 0] : tile<S x E x T>), %o[%b, %h, %m, 0]
   store %logs[:, 0], %lse[%b, %h, %m]
   store %rests[:, 0], %rest[%b, %h, %m]
@@ -39,13 +39,14 @@ tile.op @scaled_dot_product_attention<T in [bf16, f16, f32], U in [bf16, f16, f3
         %rest: optional view<...B x H x L x f32>) {
   check (H == 0) | ((G > 0) & (H % G == 0)), "the {} heads of 'q' must be a multiple of the {} of 'k'", H, G
   check max(D, E) <= 256, "a head may have at most 256 elements, but has {}", max(D, E)
-  %ahead, %behind = @reach(%causal, %window)
+  %ahead, %behind = @reach(%causal, %window, max(L, S))
   launch @attend(%q, %k, %v, %keep, %bias, %scale, %ahead, %behind,
       select(%softcap > 0.0, 1, 0), %softcap, select(%dropout > 0.0, 1, 0), %dropout, %seed)
       -> (%o, %lse, %rest)
 }
 
-// The gradients of the scores of BM queries from m and BN keys from n, and of their products.
+// The gradients of the scores of BM queries from m and BN keys from n, and of their
+// products but for the scale.
 tile.func @score_gradients<BM, BN>(%q: view<...B x H x L x D x T>, %k: view<...B x G x S x D x T>,
     %v: view<...B x G x S x E x T>, %keep: view<...B x H x L x S x i1>,
     %bias: view<...B x H x L x S x U>, %scale: f32, %ahead: i64, %behind: i64, %caps: i1,
@@ -66,7 +67,8 @@ tile.func @score_gradients<BM, BN>(%q: view<...B x H x L x D x T>, %k: view<...B
   %dp = dot(load %do[%b, %h, %m, 0] : tile<BM x E x T>,
             load %v[%b, %h * G / H, %n, 0] along [3, 2] : tile<E x BN x T>)
   %dropped = @is_dropped(%drops, %rate, %seed, ((%b * H + %h) * L + %i) * S + %j)
-  %ds = %p * (@dropout(%dp, %dropped, %rate) - load %mean[%b, %h, %m] along [2] : tile<BM x 1 x f32>)
+  %ds = %p * (@dropout(%dp, %drops, %dropped, %rate)
+              - load %mean[%b, %h, %m] along [2] : tile<BM x 1 x f32>)
   yield %ds, %ds * %slope
 }
 
@@ -84,7 +86,8 @@ tile.op private @query_gradient<T in [bf16, f16, f32], U in [bf16, f16, f32], CA
   %b = program_id 2
   %_, %d = @score_gradients<BM, S>(%q, %k, %v, %keep, %bias, %scale, %ahead, %behind, CAPS == 1,
       %cap, DROPS == 1, %rate, %seed, %lse, %rest, %mean, %do, %b, %h, %m, 0)
-  store dot(cast(%d to T), load %k[%b, %h * G / H, 0, 0] : tile<S x D x T>), %dq[%b, %h, %m, 0]
+  store dot(cast(%d to T), load %k[%b, %h * G / H, 0, 0] : tile<S x D x T>) * %scale,
+      %dq[%b, %h, %m, 0]
 }
 
 tile.op private @bias_gradient<T in [bf16, f16, f32], U in [bf16, f16, f32], CAPS in [0, 1],
@@ -102,14 +105,16 @@ tile.op private @bias_gradient<T in [bf16, f16, f32], U in [bf16, f16, f32], CAP
   store %ds, %dbias[program_id(2), program_id(1), %m, %n]
 }
 
-// Here the keys are the rows, so that each product's left operand is in registers already.
+// Here the keys are the rows, so that the left operands of their gradients are in registers
+// already. With `sums`, each program also adds its part of the queries' gradient to that.
 tile.op private @key_gradients<T in [bf16, f16, f32], U in [bf16, f16, f32], CAPS in [0, 1],
     DROPS in [0, 1]>(%q: view<...B x H x L x D x T>, %k: view<...B x G x S x D x T>,
     %v: view<...B x G x S x E x T>, %keep: optional view<...B x H x L x S x i1>,
     %bias: optional view<...B x H x L x S x U>, %scale: f32, %ahead: i64, %behind: i64,
     %caps: i64 as CAPS, %cap: f32, %drops: i64 as DROPS, %rate: f32, %seed: i64,
     %lse: view<...B x H x L x f32>, %rest: view<...B x H x L x f32>,
-    %mean: view<...B x H x L x f32>, %do: view<...B x H x L x E x T>)
+    %mean: view<...B x H x L x f32>, %do: view<...B x H x L x E x T>,
+    %sums: optional inout view<...B x H x L x D x f32>)
     -> (%dk: view<...B x G x S x D x T>, %dv: view<...B x G x S x E x T>)
     tune(BK in [16, 32, 64, 128] = min(2 * S - 1, 32768 / (D + E))) grid(cdiv(S, BK), G, B) {
   %n = program_id(0) * BK
@@ -132,15 +137,24 @@ tile.op private @key_gradients<T in [bf16, f16, f32], U in [bf16, f16, f32], CAP
     %p = @probability(select(@sees(iota(L), %j, %ahead, %behind), select(%kept, %s, -inf), -inf),
                       %logs, %rests)
     %dropped = @is_dropped(DROPS == 1, %rate, %seed, ((%b * H + %h) * L + iota(L)) * S + %j)
-    %d = %p * (@dropout(%dp, %dropped, %rate) - %means) * %slope
-    yield dot(cast(%d to T), %qs, %dk_so_far),
-        dot(cast(@dropout(%p, %dropped, %rate) to T), %dos, %dv_so_far)
+    %d = cast(%p * (@dropout(%dp, DROPS == 1, %dropped, %rate) - %means) * %slope to T)
+    %dv_next = dot(cast(@dropout(%p, DROPS == 1, %dropped, %rate) to T), %dos, %dv_so_far)
+    atomic add dot(permute %d [1, 0], %keys), %sums[%b, %h, :, :]
+    yield dot(%d, %qs, %dk_so_far), %dv_next
   }
-  store %dks, %dk[%b, %g, %n, 0]
+  store %dks * %scale, %dk[%b, %g, %n, 0]
   store %dvs, %dv[%b, %g, %n, 0]
 }
 
+tile.op private @round_sums<T in [bf16, f16, f32]>(%sums: view<...B x H x L x D x f32>,
+    %scale: f32) -> (%dq: view<...B x H x L x D x T>) grid(cdiv(L, 32), H, B) {
+  %m = program_id(0) * 32
+  store load %sums[program_id(2), program_id(1), %m, 0] : tile<32 x D x f32> * %scale,
+      %dq[program_id(2), program_id(1), %m, 0]
+}
+
 // `o`, `lse` and `rest` are the forward's. `dk` and `dv` are given together or not at all.
+// If `unordered`, `dq` may be summed with atomics, which saves two products of seven.
 tile.op @scaled_dot_product_attention_backward<T in [bf16, f16, f32], U in [bf16, f16, f32]>(
     %q: view<...B x H x L x D x T>, %k: view<...B x G x S x D x T>,
     %v: view<...B x G x S x E x T>, %keep: optional view<...B x H x L x S x i1>,
@@ -148,22 +162,29 @@ tile.op @scaled_dot_product_attention_backward<T in [bf16, f16, f32], U in [bf16
     %lse: view<...B x H x L x f32>, %rest: view<...B x H x L x f32>,
     %do: view<...B x H x L x E x T>, %dlse: optional view<...B x H x L x f32>, %scale: f32,
     %causal: i1 = false, %window: i64 = 0, %softcap: f32 = 0.0, %dropout: f32 = 0.0,
-    %seed: i64 = 0)
+    %seed: i64 = 0, %unordered: i1 = false)
     -> (%dq: optional view<...B x H x L x D x T>, %dk: optional view<...B x G x S x D x T>,
         %dv: optional view<...B x G x S x E x T>, %dbias: optional view<...B x H x L x S x U>) {
   check present(%dk) == present(%dv), "'dk' and 'dv' must be given together"
-  %ahead, %behind = @reach(%causal, %window)
+  %ahead, %behind = @reach(%causal, %window, max(L, S))
   %caps  = select(%softcap > 0.0, 1, 0)
   %drops = select(%dropout > 0.0, 1, 0)
   %mean  = scratch : view<B x H x L x f32>
   launch @attention_means(%o, %do, %dlse) -> (%mean)
-  if present(%dq) {
-    launch @query_gradient(%q, %k, %v, %keep, %bias, %scale, %ahead, %behind, %caps, %softcap,
-        %drops, %dropout, %seed, %lse, %rest, %mean, %do) -> (%dq)
-  }
-  if present(%dk) {
+  if %unordered & present(%dq) & present(%dk) & (bits(%q) == 16) & (D + E <= 256) {
+    %sums = scratch zeroed : view<B x H x L x D x f32>
     launch @key_gradients(%q, %k, %v, %keep, %bias, %scale, %ahead, %behind, %caps, %softcap,
-        %drops, %dropout, %seed, %lse, %rest, %mean, %do) -> (%dk, %dv)
+        %drops, %dropout, %seed, %lse, %rest, %mean, %do, %sums) -> (%dk, %dv)
+    launch @round_sums(%sums, %scale) -> (%dq)
+  } else {
+    if present(%dq) {
+      launch @query_gradient(%q, %k, %v, %keep, %bias, %scale, %ahead, %behind, %caps, %softcap,
+          %drops, %dropout, %seed, %lse, %rest, %mean, %do) -> (%dq)
+    }
+    if present(%dk) {
+      launch @key_gradients(%q, %k, %v, %keep, %bias, %scale, %ahead, %behind, %caps, %softcap,
+          %drops, %dropout, %seed, %lse, %rest, %mean, %do) -> (%dk, %dv)
+    }
   }
   if present(%dbias) {
     launch @bias_gradient(%q, %k, %v, %keep, %bias, %scale, %ahead, %behind, %caps, %softcap,

@@ -15,7 +15,7 @@ tile.op private @scaled_mm_tiles<A in [f8E4M3FN, f8E5M2, i8], B in [f8E4M3FN, f8
     %a: view<...M x K x A>, %b: view<K x N x B>, %scale_a: view<...SM x SA x f32>,
     %scale_b: view<SN x SB x f32>, %gm: i64 as GM, %gn: i64 as GN, %blocks: i64 as BLOCKS)
     -> (%c: view<...M x N x T>)
-    tune(BM in [64, 128] = 2 * M - 1, BN in [32, 64, 128] = 2 * N - 1)
+    tune(BM in [64, 128] = 2 * M - 1, BN in [32, 64, 128, 192] = 3 * N / 2 - 1)
     grid(cdiv(M, BM), cdiv(N, BN)) {
   %m   = program_id(0) * BM
   %n   = program_id(1) * BN
@@ -23,8 +23,10 @@ tile.op private @scaled_mm_tiles<A in [f8E4M3FN, f8E5M2, i8], B in [f8E4M3FN, f8
     %x = load %a[%m, %k] : tile<BM x 128 x A>
     %y = load %b[%k, %n] : tile<128 x BN x B>
     %next = if BLOCKS == 1 {
-      %scale = @scales_of<BM, GM>(%scale_a, %m, %k / 128)[:, None]
-          * @scales_of<BN, GN>(%scale_b, %n, %k / 128)
+      %block = %k / 128
+      %left  = select(GM == 1, load %scale_a[%m, min(%block, SA - 1)] along [0] : tile<BM x f32>,
+                      @scales_of<BM, GM>(%scale_a, %m, %block))
+      %scale = %left[:, None] * @scales_of<BN, GN>(%scale_b, %n, %block)
       yield fma(dot(%x, %y), %scale, %acc)
     } else {
       yield dot(%x, %y, %acc)

@@ -55,7 +55,7 @@ tile.op private @attend_within<T in [bf16, f16, f32], CAPS in [0, 1], DROPS in [
                       permute @rows<S>(%k, %from, %keys, %h * G / H) [1, 0]), %scale, CAPS == 1, %cap)
   %p, %logs, %rests = @softmax(select(@sees(%i, iota(S), %ahead, %behind) & (iota(S) < %keys), %s, -inf))
   %dropped = @is_dropped(DROPS == 1, %rate, %seed, (%h * L + %start + %i) * S + iota(S))
-  store dot(cast(@dropout(%p, %dropped, %rate) to T), @rows<S>(%v, %from, %keys, %h * G / H)),
+  store dot(cast(@dropout(%p, DROPS == 1, %dropped, %rate) to T), @rows<S>(%v, %from, %keys, %h * G / H)),
       %o[%start + %m, %h, 0] along [0, 2] where %i < %length
   store %logs[:, 0], %lse[%h, %start + %m] where %m + iota(BM) < %length
   store %rests[:, 0], %rest[%h, %start + %m] where %m + iota(BM) < %length
@@ -69,7 +69,7 @@ tile.op @varlen_attention<T in [bf16, f16, f32], I in [i32, i64]>(%q: view<L x H
   check (H == 0) | ((G > 0) & (H % G == 0)),
       "the {} heads of 'q' must be a multiple of the {} of 'k'", H, G
   check max(D, E) <= 256, "a head may have at most 256 elements, but has {}", max(D, E)
-  %ahead, %behind = @reach(%causal, %window)
+  %ahead, %behind = @reach(%causal, %window, max(L, S))
   %blocks = scratch zeroed : view<L / 128 + N + 1 x 5 x i64>
   launch @sequence_blocks(%q_offsets, %k_offsets, L, S) -> (%blocks)
   launch @attend_within(%q, %k, %v, %blocks, %scale, %ahead, %behind,
@@ -96,8 +96,9 @@ tile.op private @query_gradient_within<T in [bf16, f16, f32], CAPS in [0, 1], DR
                     load %lse[%h, %at] along [1] : tile<BM x 1 x f32>,
                     load %rest[%h, %at] along [1] : tile<BM x 1 x f32>)
   %dropped = @is_dropped(DROPS == 1, %rate, %seed, (%h * L + %start + %i) * S + iota(S))
-  %d = %p * (@dropout(%dp, %dropped, %rate) - load %mean[%h, %at] along [1] : tile<BM x 1 x f32>)
-  store dot(cast(%d * %slope to T), %ks), %dq[%at, %h, 0] along [0, 2] where %i < %length
+  %d = %p * (@dropout(%dp, DROPS == 1, %dropped, %rate) - load %mean[%h, %at] along [1] : tile<BM x 1 x f32>)
+  store dot(cast(%d * %slope to T), %ks) * %scale,
+      %dq[%at, %h, 0] along [0, 2] where %i < %length
 }
 
 tile.op private @key_gradients_within<T in [bf16, f16, f32], CAPS in [0, 1], DROPS in [0, 1]>(
@@ -123,11 +124,11 @@ tile.op private @key_gradients_within<T in [bf16, f16, f32], CAPS in [0, 1], DRO
                        load %lse[%h, %from] where %holds : tile<L x f32>,
                        load %rest[%h, %from] where %holds : tile<L x f32>)
     %dropped = @is_dropped(DROPS == 1, %rate, %seed, (%h * L + %from + iota(L)) * S + %j)
-    %d = %p * (@dropout(%dp, %dropped, %rate) - load %mean[%h, %from] where %holds : tile<L x f32>)
+    %d = %p * (@dropout(%dp, DROPS == 1, %dropped, %rate) - load %mean[%h, %from] where %holds : tile<L x f32>)
     yield dot(cast(%d * %slope to T), %qs, %dk_so_far),
-        dot(cast(@dropout(%p, %dropped, %rate) to T), %dos, %dv_so_far)
+        dot(cast(@dropout(%p, DROPS == 1, %dropped, %rate) to T), %dos, %dv_so_far)
   }
-  store %dks, %dk[%start + %n, %g, 0] along [0, 2] where %j < %length
+  store %dks * %scale, %dk[%start + %n, %g, 0] along [0, 2] where %j < %length
   store %dvs, %dv[%start + %n, %g, 0] along [0, 2] where %j < %length
 }
 
@@ -139,7 +140,7 @@ tile.op @varlen_attention_backward<T in [bf16, f16, f32], I in [i32, i64]>(
     %dlse: optional view<H x L x f32>, %scale: f32, %causal: i1 = false, %window: i64 = 0,
     %softcap: f32 = 0.0, %dropout: f32 = 0.0, %seed: i64 = 0)
     -> (%dq: view<L x H x D x T>, %dk: view<S x G x D x T>, %dv: view<S x G x E x T>) {
-  %ahead, %behind = @reach(%causal, %window)
+  %ahead, %behind = @reach(%causal, %window, max(L, S))
   %caps    = select(%softcap > 0.0, 1, 0)
   %drops   = select(%dropout > 0.0, 1, 0)
   %mean    = scratch : view<H x L x f32>

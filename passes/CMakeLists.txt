@@ -7,7 +7,8 @@ tilewright_embed(Gradients "${CMAKE_CURRENT_SOURCE_DIR}"
 tilewright_compiler_library(TilewrightPasses
   SOURCES
     Pipeline.cpp
-    analysis/Access.cpp analysis/CostModel.cpp analysis/DotLayouts.cpp
+    analysis/Access.cpp analysis/BlockPlace.cpp analysis/CostModel.cpp
+    analysis/DotLayouts.cpp
     analysis/FactAnalysis.cpp analysis/Facts.cpp analysis/Footprint.cpp
     analysis/Intervals.cpp
     analysis/LayoutChoice.cpp analysis/LinearIndex.cpp analysis/Movement.cpp
@@ -18,12 +19,14 @@ tilewright_compiler_library(TilewrightPasses
     layout/AssignLayouts.cpp layout/ExpandScans.cpp layout/ExpandSorts.cpp
     layout/PlanReductions.cpp layout/SinkBroadcasts.cpp layout/Vectorize.cpp
     memory/AllocateShared.cpp memory/InsertBarriers.cpp memory/StageShared.cpp
-    op/Alternatives.cpp op/Defaults.cpp op/GroupUpdates.cpp op/HostBody.cpp
+    op/Alternatives.cpp op/Chain.cpp op/Defaults.cpp op/GroupUpdates.cpp op/HostBody.cpp
     op/Pack.cpp op/Specialize.cpp op/SpecializeOptions.cpp op/Split.cpp
     product/Dots.cpp product/OfferOperands.cpp product/OperandKernels.cpp
     product/Operands.cpp product/PrepareDots.cpp product/Products.cpp
-    product/Shares.cpp product/Sweeps.cpp product/UnbatchDots.cpp
-    schedule/AwaitDots.cpp schedule/Pointwise.cpp schedule/PrefetchLoads.cpp schedule/Producer.cpp
+    product/Shares.cpp product/Spans.cpp product/Sweeps.cpp product/Tiles.cpp
+    product/UnbatchDots.cpp
+    schedule/AwaitDots.cpp schedule/ChooseSchedule.cpp schedule/ExpandSchedule.cpp
+    schedule/Pointwise.cpp schedule/PrefetchLoads.cpp schedule/Producer.cpp
     schedule/StoreInBulk.cpp schedule/StreamLoads.cpp schedule/UseWarpgroups.cpp
     shape/AlignRows.cpp shape/CarryUpdates.cpp shape/ChooseGeometry.cpp
     shape/EncodeSorts.cpp

@@ -180,6 +180,19 @@ def AlignRowsPass : KernelPass<"tile-align-rows"> {
   }];
 }
 
+def ChooseSchedulePass : KernelPass<"tile-choose-schedule"> {
+  let summary = "Decides how a loop overlaps its dots with its other work";
+  let description = [{
+    A dot that multiplies what its trip computed, and only adds to a sum, is marked
+    `late` if the registers allow. It will start a trip late, so that the tensor cores
+    work on it while the next trip computes. A loop whose dots can then all start
+    together is marked `turns`: its warpgroups will take turns to start them.
+
+    If a loop's length follows the first program id, the kernel is marked `mirrored`. Each
+    block then takes programs in pairs, one from each end of that axis.
+  }];
+}
+
 def StreamLoadsPass : KernelPass<"tile-stream-loads"> {
   let summary = "Has other warps load the operands of dots, ahead of their use";
   let description = [{
@@ -220,6 +233,10 @@ def PrefetchLoadsPass : KernelPass<"tile-prefetch-loads"> {
     In a loop whose threads meet, to reduce, scan or take, a load that moves with the
     counter is marked with the axis that it moves along. It then also prefetches what
     it will read a trip later, so that memory is busy while the threads wait.
+
+    In a loop of dots, a small read that no ring holds, such as of
+    scales, is made a trip early, and the loop carries its result. A large
+    load that follows a loop of dots is fetched into L2 before that loop.
   }];
 }
 
@@ -252,16 +269,33 @@ def PlanReductionsPass : KernelPass<"tile-plan-reductions"> {
 }
 
 def StoreInBulkPass : KernelPass<"tile-store-in-bulk"> {
-  let summary = "Hands the stores of accumulators to the copy engine";
+  let summary = "Hands the stores and atomic sums of accumulators to TMA";
 }
 
 def StageSharedPass : KernelPass<"tile-stage-shared"> {
   let summary = "Sends what shuffles cannot move through swizzled shared memory";
 }
 
+def ExpandSchedulePass : KernelPass<"tile-expand-schedule"> {
+  let summary = "Rewrites loops as tile-choose-schedule decided";
+  let description = [{
+    Each dot moves up to where its operands are ready, and each small read of a slot down to
+    its first use. A loop with late dots loses its first trip, and its last late dots:
+
+    ```
+    for i:                          s = dot(q, k[0]); p = f(s)
+      s = dot(q, k[i])              for i from 1:
+      p = f(s)               =>       s = dot(q, k[i]); o = dot(p, v[i - 1], o)
+      o = dot(p, v[i], o)             p = f(s)
+                                    o = dot(p, v[last], o)
+    ```
+  }];
+}
+
 def AwaitDotsPass : KernelPass<"tile-await-dots"> {
   let summary = "Waits for started dots as late as it can, and frees their slots";
   let description = [{
+    Each group of dots gets a token, so that a wait can let later groups run on.
     A loop that only accumulates keeps one trip's dots running into the next.
     So does a loop around it that does nothing else.
   }];

@@ -47,6 +47,7 @@ void addShapingPasses(OpPassManager &passes) {
 
 void addMappingPasses(OpPassManager &passes) {
   passes.addPass(createAlignRowsPass());
+  passes.addPass(createChooseSchedulePass());
   passes.addPass(createStreamLoadsPass());
   passes.addPass(createUseWarpgroupsPass());
   passes.addPass(createVectorizePass());
@@ -58,6 +59,7 @@ void addMappingPasses(OpPassManager &passes) {
   passes.addPass(createPlanReductionsPass());
   passes.addPass(createStoreInBulkPass());
   passes.addPass(createStageSharedPass());
+  passes.addPass(createExpandSchedulePass());
   passes.addPass(createAwaitDotsPass());
   passes.addPass(createAllocateSharedPass());
   passes.addPass(createInsertBarriersPass());

@@ -134,6 +134,8 @@ struct TensorMap {
   /// The elements that one copy moves along each axis. Those along the first
   /// take 32, 64 or 128 bytes, which is also the span of the swizzle.
   std::vector<int> box;
+  /// TMA adds to the elements, so it must know which floats they are.
+  bool typed = false;
   bool operator==(const TensorMap &) const = default;
 };
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 import reference
 from case import BF16, Case, Function, Peer, Target, compiled, randn, with_gradients
+from peers import cudnn_attention
 from tilewright import ops
+from workloads import natural
 
 _FORMULA = runpy.run_path(
     str(Path(__file__).parents[2] / "examples" / "python_ops.py")
@@ -27,11 +27,6 @@ _SHAPES = [
     (4, 32, 8, 4096, 64, True),
     (4, 16, 16, 4096, 128, False),
 ]
-
-
-def _cudnn(q: Tensor, k: Tensor, v: Tensor, **options: Any) -> Tensor:
-    with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
-        return functional.scaled_dot_product_attention(q, k, v, **options)
 
 
 def _flex(length: int, window: int | None, softcap: float | None) -> Function:
@@ -99,7 +94,44 @@ def _library(**options: Any) -> Function:
 
 
 def _against_cudnn(**options: Any) -> tuple[str, Function]:
-    return "eager", lambda: functools.partial(_cudnn, enable_gqa=True, **options)
+    return "eager", lambda: functools.partial(
+        cudnn_attention, enable_gqa=True, **options
+    )
+
+
+def _fused_backward() -> Case:
+    """The backward alone. The forward's results are made beforehand."""
+    shape = 4, 16, 4096, 128
+
+    def make() -> list[Tensor]:
+        q, k, v = (randn(*shape, dtype=BF16).requires_grad_() for _ in "qkv")
+        do = randn(*shape, dtype=BF16)
+        with torch.no_grad():
+            o, lse = _library(is_causal=True, return_lse=True)(q, k, v)
+            means = (o.float() * do).sum(-1)
+        return [q, k, v, do, lse, means, cudnn_attention(q, k, v, is_causal=True)]
+
+    def ours(*args: Tensor) -> list[Tensor]:
+        dq = torch.zeros(shape, device="cuda")
+        return [dq, *natural("flash_bwd_fused")(*(x.detach() for x in args[:6]), dq)]
+
+    def cudnn(*args: Tensor) -> Sequence[Tensor]:
+        return torch.autograd.grad(args[6], args[:3], args[3], retain_graph=True)
+
+    formula = with_gradients(functools.partial(reference.attention, is_causal=True))
+    return Case(
+        series="natural flash_bwd_fused, cuDNN bf16",
+        size="x".join(map(str, shape)),
+        group="row",
+        make=make,
+        ours=ours,
+        peers={"eager": lambda: Peer(cudnn)},
+        bytes=14 * torch.Size(shape).numel(),
+        flops=5 * torch.Size(shape).numel() * shape[2],
+        target=Target("peer", 0.9),
+        expect=lambda args, cast: formula(*(cast(x[:1, :1]) for x in args[:4]))[1:],
+        pick=lambda grads: [x[:1, :1].to(BF16) for x in grads],
+    )
 
 
 def cases() -> Iterator[Case]:
@@ -148,3 +180,4 @@ def cases() -> Iterator[Case]:
             1.0,
             queries=1,
         )
+    yield _fused_backward()

@@ -49,4 +49,17 @@ def Tile_BufferType : Tile_Type<"Buffer", "buffer"> {
                         "::mlir::Type":$elementType, "LayoutAttr":$layout);
 }
 
+class Tile_Handle<string name, string typeMnemonic>
+    : TypeDef<Tile_Dialect, name> {
+  let mnemonic = typeMnemonic;
+}
+
+def Tile_RingType : Tile_Handle<"Ring", "ring"> {
+  let summary = "A ring of slots in shared memory (made by the compiler)";
+}
+
+def Tile_TokenType : Tile_Handle<"Token", "token"> {
+  let summary = "A group of dots that have been started (made by the compiler)";
+}
+
 #endif

@@ -50,6 +50,10 @@ Type Parser::tryBuiltinType() {
   if (lex.peek() != '!')
     return {};
   StringRef name = lex.name('!', "a type"), kind = name;
+  if (name == "!tile.ring")
+    return RingType::get(context);
+  if (name == "!tile.token")
+    return TokenType::get(context);
   // MLIR lets `!tile.view<...>` be written `!tile<view<...>>` too.
   bool isWrapped = name == "!tile" && lex.tryText("<");
   if (isWrapped)

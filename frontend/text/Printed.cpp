@@ -189,15 +189,18 @@ static constexpr std::pair<StringLiteral, StringLiteral> kInternalFormats[] = {
     {"cluster_arrive", ""},
     {"cluster_wait", ""},
     {"ring", ""},
-    {"producer", ""},
-    {"acquire", "%"},
+    {"producer", "warps $warps"},
+    {"acquire", "% ?held"},
     {"release", "% ?previous"},
-    {"part", "% at $offset"},
+    {"part", "% ?previous at $offset"},
     {"bulk_load", "% [ %* ] along [$axes] into % ?multicast"},
     {"deposit", "?async % into % [ % ]"},
     {"start_dot", "% , ( %* ) , ( %* )"},
-    {"await_dots", "?earlier ( %* ) reading ( %* )"},
-    {"bulk_store", "% , % [ %* ] along [$axes]"}};
+    {"commit_dots", ""},
+    {"await_dots", "( %* ) reading ( %* ) sparing ( %* )"},
+    {"take_turn", ""},
+    {"pass_turn", ""},
+    {"bulk_store", "?adds % , % [ %* ] along [$axes]"}};
 
 std::optional<Values> Parser::parseInternalOp(StringRef name,
                                               const char *start) {
@@ -254,8 +257,12 @@ std::optional<Values> Parser::parseInternalOp(StringRef name,
       last = parseTypes();
     while (lex.peek() == '(' || lex.tryText("->"));
   }
-  if (name == "ring" || name == "misalignment")
-    state.addTypes(b.getIntegerType(name == "ring" ? 32 : 64));
+  if (name == "ring")
+    state.addTypes(b.getType<RingType>());
+  else if (name == "commit_dots")
+    state.addTypes(b.getType<TokenType>());
+  else if (name == "misalignment")
+    state.addTypes(b.getI64Type());
   else if (!state.name.hasTrait<OpTrait::ZeroResults>())
     state.addTypes(last);
   require(state.name.verifyInherentAttrs(

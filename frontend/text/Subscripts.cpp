@@ -97,10 +97,15 @@ Expression Parser::parseSubscript(const Expression &source) {
     shape.push_back(parts.emplace_back(Part{{}, extent}).length);
 
   at(start);
-  if (llvm::any_of(parts, [](const Part &part) { return part.start; })) {
+  auto picks = [](auto each) {
+    auto [part, extent] = each;
+    return part.start && (part.length || !isOne(extent) ||
+                          !matchPattern(part.start, m_Zero()));
+  };
+  if (llvm::any_of(llvm::zip(parts, from), picks)) {
     tile = takeParts(tile, parts);
   } else if (tile.getDefiningOp<IotaOp>() && from.size() == 1 &&
-             shape.size() <= kMaxRank) {
+             llvm::is_contained(shape, from[0]) && shape.size() <= kMaxRank) {
     // The passes know more of an iota than of a reshape of one.
     auto axis =
         static_cast<unsigned>(llvm::find(shape, from[0]) - shape.begin());

@@ -88,8 +88,9 @@ void emitAsyncCopy(ThreadBuilder &b, Destination to, Destination from,
   code.emitIf(to.predicate, text);
 }
 
-static std::string bulkCopy(const Box &box) {
-  return "cp.async.bulk.tensor." + to_string(box.coordinates.size()) + "d";
+static std::string bulkCopy(const Box &box, bool adds = false) {
+  return (adds ? "cp.reduce.async.bulk.tensor." : "cp.async.bulk.tensor.") +
+         to_string(box.coordinates.size()) + "d";
 }
 
 static std::string describe(Assembly &code, const Box &box) {
@@ -113,10 +114,19 @@ void emitBulkLoad(ThreadBuilder &b, Destination to, const Box &from,
   code.emitIf(to.predicate, text);
 }
 
-void emitBulkStore(ThreadBuilder &b, const Box &to, Destination from) {
+Value emitElect(ThreadBuilder &b) {
   Assembly code(b);
-  std::string text =
-      bulkCopy(to) + ".global.shared::cta.bulk_group " + describe(code, to);
+  return code
+      .emit("elect.sync _|" + code.results(b.getI1Type()) + ", 0xffffffff",
+            true)
+      .front();
+}
+
+void emitBulkStore(ThreadBuilder &b, const Box &to, Destination from,
+                   bool adds) {
+  Assembly code(b);
+  std::string text = bulkCopy(to, adds) + ".global.shared::cta" +
+                     (adds ? ".add" : "") + ".bulk_group " + describe(code, to);
   text += ", " + code.address(from.address);
   code.emitIf(from.predicate, text);
   emitPlain(b, "cp.async.bulk.commit_group");
@@ -134,6 +144,15 @@ void emitProxyFence(ThreadBuilder &b) {
 
 void emitPartialBarrier(ThreadBuilder &b, int threads) {
   emitPlain(b, "bar.sync 1, " + to_string(threads));
+}
+
+void emitTurnBarrier(ThreadBuilder &b, Value warpgroup, bool waits) {
+  // Barriers 0 and 1 are the block's and the consumers'.
+  Value number = b.add(warpgroup, b.i32(2));
+  Assembly code(b);
+  code.emit((waits ? "bar.sync " : "bar.arrive ") + code.operands(number) +
+                ", 256",
+            true);
 }
 
 void emitSetRegisters(ThreadBuilder &b, int count, bool more) {
@@ -213,6 +232,19 @@ Values emitWarpgroupDot(ThreadBuilder &b, FactorTypes types,
 
 void emitGroupWarpgroupDots(ThreadBuilder &b) {
   emitPlain(b, "wgmma.commit_group.sync.aligned");
+}
+
+void emitSchedulingBoundary(ThreadBuilder &b) {
+  auto loop = scf::WhileOp::create(b, TypeRange(), ValueRange());
+  OpBuilder::InsertionGuard guard(b);
+  b.createBlock(&loop.getBefore());
+  Assembly code(b);
+  Value never = b.isZero(
+      code.emit("mov.u32 " + code.results(b.getI32Type()) + ", %nctaid.x", true)
+          .front());
+  scf::ConditionOp::create(b, never, ValueRange());
+  b.createBlock(&loop.getAfter());
+  scf::YieldOp::create(b);
 }
 
 Values emitAwaitWarpgroupDots(ThreadBuilder &b, ValueRange results,

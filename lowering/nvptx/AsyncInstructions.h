@@ -41,8 +41,12 @@ struct Box {
 /// If `blocks` is above 1, that many get the box, and each counts its bytes.
 void emitBulkLoad(ThreadBuilder &b, Destination to, const Box &from,
                   mlir::Value counter, int blocks, const Architecture &arch);
+/// True in one lane of the warp, always the same. ptxas then knows that what
+/// this guards runs once.
+mlir::Value emitElect(ThreadBuilder &b);
 /// Each call makes a group, even if the predicate is false.
-void emitBulkStore(ThreadBuilder &b, const Box &to, Destination from);
+void emitBulkStore(ThreadBuilder &b, const Box &to, Destination from,
+                   bool adds);
 /// Waits until all but the last `pending` groups have read their shared memory
 /// or, if `written`, finished.
 void emitAwaitBulkStores(ThreadBuilder &b, int64_t pending, bool written);
@@ -51,6 +55,8 @@ void emitProxyFence(ThreadBuilder &b);
 
 /// A barrier of the block's first `threads` alone.
 void emitPartialBarrier(ThreadBuilder &b, int threads);
+/// Where `warpgroup` meets the one that passes it its turn. Only it `waits`.
+void emitTurnBarrier(ThreadBuilder &b, mlir::Value warpgroup, bool waits);
 /// Takes registers from the block's pool, or gives them back.
 void emitSetRegisters(ThreadBuilder &b, int count, bool more);
 
@@ -81,6 +87,9 @@ Values emitWarpgroupDot(ThreadBuilder &b, FactorTypes types,
                         bool adds);
 /// Makes a group of those started since the last group.
 void emitGroupWarpgroupDots(ThreadBuilder &b);
+/// ptxas moves a wait for dots to the top of its basic block, above the work
+/// that should overlap them. This ends the block, with a loop that runs once.
+void emitSchedulingBoundary(ThreadBuilder &b);
 /// Waits for all but the last `pending` groups.
 Values emitAwaitWarpgroupDots(ThreadBuilder &b, mlir::ValueRange results,
                               int pending);

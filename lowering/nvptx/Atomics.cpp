@@ -137,6 +137,10 @@ static Value emitLoop(ThreadBuilder &b, Space space, Destination to,
 
 Value emitAtomic(ThreadBuilder &b, const Target &target, Space space,
                  Destination to, const Update &update) {
+  // This is how a kernel polls a flag.
+  if (update.kind == Kind::Or && update.wanted &&
+      ThreadBuilder::asInteger(update.values[0]) == 0)
+    return emitRelaxedLoad(b, space, to, update.values[0].getType());
   return hasInstruction(update.kind, update.values[0].getType(), target)
              ? emitInstruction(b, space, to, update)
              : emitLoop(b, space, to, update);

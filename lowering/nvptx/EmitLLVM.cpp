@@ -60,9 +60,12 @@ OwningOpRef<ModuleOp> lowerToThreads(tile::KernelOp kernel,
   code.config.cluster = static_cast<int>(
       kernel.getGang().value_or(kernel.getCluster().value_or(1)));
   code.persistent = kernel.getGang().has_value();
-  code.producerThreads = tile::collect<tile::ProducerOp>(kernel).empty()
-                             ? 0
-                             : 32 * tile::kProducerWarps;
+  // Registers are traded by whole warpgroups.
+  unsigned producerWarps = 0;
+  for (auto producer : tile::collect<tile::ProducerOp>(kernel))
+    producerWarps += producer.getWarps();
+  code.producerThreads =
+      32 * static_cast<int>(llvm::alignTo(producerWarps, tile::kProducerWarps));
   code.sharedBytes = static_cast<int>(kernel.getSharedBytes().value_or(0));
   code.dependentLaunch = target.has(kDependentLaunch);
 

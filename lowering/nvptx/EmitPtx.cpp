@@ -65,7 +65,7 @@ static Error linkLibdevice(Module &module) {
   return Error::success();
 }
 
-Error optimize(Module &module, const Target &target) {
+Error optimize(Module &module, const Target &target, bool hasDot) {
   TargetMachine &machine = machineFor(target);
   module.setTargetTriple(machine.getTargetTriple());
   module.setDataLayout(machine.createDataLayout());
@@ -85,10 +85,13 @@ Error optimize(Module &module, const Target &target) {
   // The lowering has folded and shared what it could, and ptxas optimizes
   // again, so little is left for LLVM but to inline the math functions.
   ModulePassManager passes;
+  // Beside a dot's accumulators, what is hoisted out of a loop is spilled.
+  // ptxas hoists only what fits.
   if (Error error = builder.parsePassPipeline(
           passes,
-          "nvvm-reflect,function(simplifycfg,sroa),always-inline,globaldce,"
-          "function(early-cse,simplifycfg,loop-mssa(licm))"))
+          std::string("nvvm-reflect,function(simplifycfg,sroa),always-inline,"
+                      "globaldce,function(early-cse,simplifycfg") +
+              (hasDot ? ")" : ",loop-mssa(licm))")))
     return error;
   passes.run(module, modules);
   return Error::success();

@@ -55,9 +55,32 @@ static Value emitMask(KernelLowering &k, const Coordinate &x, int64_t mask) {
   return {};
 }
 
+/// A row's coordinate with a column's, as in a causal mask.
+static Value emitOnBoth(KernelLowering &k, Kind kind, Coordinate x,
+                        Coordinate y) {
+  ThreadBuilder &b = k.b;
+  bool adds = kind == Kind::Add;
+  int64_t offset = adds ? x.offset + y.offset : x.offset - y.offset,
+          min = adds ? x.min + y.min : x.min - y.max,
+          max = adds ? x.max + y.max : x.max - y.min;
+  if ((!adds && kind != Kind::Sub && !isComparison(kind)) ||
+      !fitsInt32(std::min({min, min + offset, -offset}),
+                 std::max({max, max + offset, -offset})))
+    return {};
+  Value thread = adds ? b.add(x.thread, y.thread) : b.sub(x.thread, y.thread);
+  return isComparison(kind)
+             ? b.compare(signedComparison(kind), thread, b.i32(-offset))
+             : define(k, {thread, offset, min, max, std::nullopt});
+}
+
 Value emitOnCoordinate(KernelLowering &k, Kind kind, const Bounded &first,
                        const Bounded &second) {
   ThreadBuilder &b = k.b;
+  if (k.coordinates.contains(first.value) &&
+      k.coordinates.contains(second.value))
+    if (Value made = emitOnBoth(k, kind, k.coordinates.at(first.value),
+                                k.coordinates.at(second.value)))
+      return made;
   // Only an operand that is the same for many registers is worth moving.
   auto isSteady = [&](const Bounded &operand) {
     return llvm::all_of(

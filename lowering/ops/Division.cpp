@@ -34,11 +34,19 @@ Value emitDivision(ThreadBuilder &b, Kind kind, const Bounded &dividend,
   Value byZero = mayBeZero ? b.isZero(d) : b.boolean(false);
   d = b.select(byZero, one, d);
 
-  // The quotient rounded toward zero, and whether the exact one is negative.
+  // The quotient, and whether that is a negative one that was rounded toward
+  // zero.
   Value quotient, negative = b.boolean(false);
-  if (dividend.facts.min >= 0 && divisor.facts.min >= 0) {
-    quotient = unsignedQuotient(
-        b, n, d, divisorIsShared && type.getIntOrFloatBitWidth() >= 32);
+  unsigned bits = type.getIntOrFloatBitWidth();
+  if (divisor.facts.min >= 0) {
+    // Below zero, n / d rounded down is ~(~n / d), and so never has to be
+    // mended.
+    Value sign = dividend.facts.min >= 0
+                     ? zero
+                     : b.pure<arith::ShRSIOp>(n, b.like(n, bits - 1));
+    quotient = b.bitXor(unsignedQuotient(b, b.bitXor(n, sign), d,
+                                         divisorIsShared && bits >= 32),
+                        sign);
   } else {
     // The lowest integer divided by -1 wraps, which LLVM leaves undefined.
     Value byMinusOne = b.compare(Compare::eq, d, b.like(d, -1));

@@ -5,6 +5,7 @@
 #include "lowering/ops/Addressing.h"
 #include "lowering/ops/SharedTile.h"
 #include "passes/analysis/DotLayouts.h"
+#include "passes/analysis/Notes.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
@@ -23,12 +24,13 @@ public:
   /// along the last. One copy moves `width` elements of so many `lines`.
   MappedView(KernelLowering &k, Value view, ValueRange indices,
              ArrayRef<int32_t> axes, ArrayRef<int64_t> shape, int64_t width,
-             int64_t lines)
+             int64_t lines, bool typed = false)
       : b(k.b), lineExtents(llvm::reverse(shape.drop_back())) {
     rt::TensorMap map = {
         static_cast<int>(cast<BlockArgument>(view).getArgNumber()),
         {axes.rbegin(), axes.rend()},
-        {static_cast<int>(width)}};
+        {static_cast<int>(width)},
+        typed};
     for (int64_t extent : lineExtents)
       lines /= map.box.emplace_back(std::min(lines, extent));
     for (int axis : llvm::reverse(llvm::seq(static_cast<int>(indices.size()))))
@@ -84,7 +86,8 @@ void lowerBulkLoad(KernelLowering &k, BulkLoadOp op) {
   ThreadBuilder &b = k.b;
   Panels panels = Panels::of(op.getBuffer());
   int blocks = op.getMulticast() ? k.code.config.cluster : 1;
-  int64_t share = panels.lines / blocks, each = std::min(share, kLongestBox);
+  auto [count, lines] = panels.holders(notedNumber(op, kColumns));
+  int64_t share = lines / blocks, each = std::min(share, kLongestBox);
   SmallVector<int32_t> axes(op.getAxes());
   SmallVector<int64_t, 4> shape = staticShape(shapeOf(op.getBuffer()));
   if (op.getShapeAttr())
@@ -101,10 +104,7 @@ void lowerBulkLoad(KernelLowering &k, BulkLoadOp op) {
   Value firstLine = blocks > 1 ? b.mul(k.gangRank, b.i32(share)) : b.i32(0);
   Value start = b.add(k.scalarOf(op.getBuffer()),
                       b.mul(firstLine, b.i32(panels.lineBytes())));
-  for (int64_t panel = 0;
-       panel < AxisBits(shapeOf(op.getBuffer()), panels.contiguous).extent /
-                   panels.width;
-       ++panel)
+  for (int64_t panel = 0; panel < count; ++panel)
     for (int64_t line = 0; line < share; line += each)
       emitBulkLoad(
           b,
@@ -153,29 +153,39 @@ void lowerDeposit(KernelLowering &k, DepositOp op) {
                   std::ssize(vector) * tile::byteSize(elementOf(buffer)));
 }
 
-/// Each warp goes round its own buffers, so the warps never wait for each
-/// other.
-void lowerBulkStore(KernelLowering &k, BulkStoreOp op) {
+/// The columns from `first` up to `end`. Each warp goes round its own buffers,
+/// so the warps never wait for each other.
+static void storePanels(KernelLowering &k, BulkStoreOp op, const Panels &panel,
+                        int64_t first, int64_t end) {
   ThreadBuilder &b = k.b;
   Value value = op.getValue();
-  Panels panel = storedPanel(value).value_or(Panels(value.getType(), 1));
+
   ShapeRef whole = shapeOf(
                Panels::holding(value.getType(), shapeOf(value).size() - 1)
                    .matrix),
            part = shapeOf(panel.matrix);
   auto within = [&](int64_t index) { return reindex(index, whole, part); };
-  Layout layout = Layout::of(value), inPanel = layout.map(within),
-         warps = layout;
+  Layout layout = Layout::of(value), inPanel = layout.map(within);
   inPanel.warps.clear();
-  llvm::fill(warps.lanes, 0);
+
   AxisBits rows(whole, 0), columns(whole, 1);
-  Value row = k.threadPart(
-            warps, [&](int64_t basis) { return rows.coordinate(basis); }),
-        column = k.threadPart(
-            warps, [&](int64_t basis) { return columns.coordinate(basis); });
-  Value sends = b.bitAnd(k.holdsFirstCopy(warps), k.mayWrite);
+  // From the warp's number, so that ptxas knows these to be the same in all
+  // lanes.
+  auto placeAlong = [&](const AxisBits &axis) {
+    return b.applyBases(llvm::map_to_vector(layout.warps,
+                                            [&](int64_t basis) {
+                                              return axis.coordinate(basis);
+                                            }),
+                        k.warp);
+  };
+  Value row = placeAlong(rows), column = placeAlong(columns);
+  int64_t copies = 0;
+  for (auto [bit, basis] : llvm::enumerate(layout.warps))
+    copies |= int64_t(basis == 0) << bit;
+  Value sends = b.bitAnd(b.isZero(b.bitAnd(k.warp, b.i32(copies))), k.mayWrite);
   MappedView view(k, op.getView(), op.getIndices(), op.getAxes(),
-                  staticShape(shapeOf(value)), panel.width, panel.lines);
+                  staticShape(shapeOf(value)), panel.width, panel.lines,
+                  op.getAdds());
 
   int64_t buffers = op.getPanels().value_or(1);
   Value own = b.add(k.sharedAddress(op.getOffset().value_or(0)),
@@ -183,30 +193,55 @@ void lowerBulkStore(KernelLowering &k, BulkStoreOp op) {
   auto &[block, count] = k.storedPanels;
   if (std::exchange(block, op->getBlock()) != op->getBlock())
     count = 0;
-  for (int64_t reg = 0; reg < layout.numRegisters(); ++reg) {
-    int64_t corner = layout.element({reg});
-    if (within(corner))
-      continue;
+  SmallVector<int64_t> corners;
+  for (int64_t reg = 0; reg < layout.numRegisters(); ++reg)
+    if (int64_t corner = layout.element({reg});
+        !within(corner) && columns.coordinate(corner) >= first &&
+        columns.coordinate(corner) < end)
+      corners.push_back(corner);
+  // A fence is slow, so panels share one if there are buffers for all at once.
+  size_t batch =
+      count == 0 && std::ssize(corners) <= buffers ? corners.size() : 1;
+  for (ArrayRef<int64_t> rest = corners; !rest.empty();
+       rest = rest.drop_front(batch)) {
     if (count == 0 || count >= buffers) {
       emitAwaitBulkStores(b, count == 0 ? 0 : buffers - 1, /*written=*/false);
       emitSync(b, Sync::Warp);
     }
-    Value buffer = b.add(own, b.i32(count++ % buffers * kStoredPanelBytes));
-    SharedTile(k, panel.layout(), buffer, elementOf(value), inPanel)
-        .write(llvm::map_to_vector(
-            llvm::seq(inPanel.numRegisters()), [&](int64_t inner) {
-              return k.valuesOf(
-                  value)[layout
-                             .locate(corner | reindex(inPanel.element({inner}),
-                                                      part, whole))
-                             .reg];
-            }));
+    Values filled;
+    for (int64_t corner : rest.take_front(batch)) {
+      filled.push_back(
+          b.add(own, b.i32(count++ % buffers * kStoredPanelBytes)));
+      SharedTile(k, panel.layout(), filled.back(), elementOf(value), inPanel)
+          .write(llvm::map_to_vector(
+              llvm::seq(inPanel.numRegisters()), [&](int64_t inner) {
+                return k.valuesOf(
+                    value)[layout
+                               .locate(corner |
+                                       reindex(inPanel.element({inner}), part,
+                                               whole))
+                               .reg];
+              }));
+    }
     emitProxyFence(b);
     emitSync(b, Sync::Warp);
-    emitBulkStore(b,
-                  view.at(b.add(column, b.i32(columns.coordinate(corner))),
-                          b.add(row, b.i32(rows.coordinate(corner)))),
-                  {buffer, sends});
+    for (auto [corner, buffer] : llvm::zip(rest, filled))
+      emitBulkStore(b,
+                    view.at(b.add(column, b.i32(columns.coordinate(corner))),
+                            b.add(row, b.i32(rows.coordinate(corner)))),
+                    {buffer, b.bitAnd(sends, emitElect(b))}, op.getAdds());
+  }
+}
+
+void lowerBulkStore(KernelLowering &k, BulkStoreOp op) {
+  Value value = op.getValue();
+  int64_t end =
+      notedNumber(op, kColumns).value_or(staticShape(shapeOf(value)).back());
+  for (int64_t first = 0; first < end;) {
+    Panels panel =
+        storedPanel(value, end - first).value_or(Panels(value.getType(), 1));
+    int64_t next = end - (end - first) % panel.width;
+    storePanels(k, op, panel, std::exchange(first, next), next);
   }
 }
 

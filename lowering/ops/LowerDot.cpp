@@ -2,7 +2,9 @@
 
 #include "lowering/nvptx/AsyncInstructions.h"
 #include "lowering/ops/SharedTile.h"
+#include "passes/Passes.h"
 #include "passes/analysis/DotLayouts.h"
+#include "passes/analysis/Notes.h"
 
 using namespace mlir;
 using namespace tilewright::tile;
@@ -137,13 +139,14 @@ public:
     uint64_t swizzle = 8 - llvm::Log2_64(panels.lineBytes());
     fields = (transposed ? panels.panelBytes() / 16 & 0x3fff : 1) << 16 |
              panels.lineBytes() / 2 << 32 | static_cast<int64_t>(swizzle << 62);
-    start = b.pure<arith::ExtUIOp>(
-        b.getI64Type(),
-        b.bitAnd(b.pure<arith::ShRUIOp>(address, b.i32(4)), b.i32(0x3fff)));
+    start = b.bitAnd(b.pure<arith::ShRUIOp>(address, b.i32(4)), b.i32(0x3fff));
   }
 
   WarpgroupOperand at(int64_t line, int64_t along) const {
-    return {b.add(start, b.i64(fields + offsetOf(line, along) / 16)),
+    Value low =
+        b.add(start, b.i32((fields & UINT32_MAX) + offsetOf(line, along) / 16));
+    return {regroup(b, ValueRange{low, b.i32(fields >> 32)}, b.getI64Type())
+                .front(),
             {},
             transposed};
   }
@@ -215,11 +218,12 @@ void lowerStartDot(KernelLowering &k, StartDotOp op) {
                                      Fragments(k, op.getA()).left(row, depth))}
               : Descriptors(k, op.getA(), 0, op.getResult(0)).at(row, depth));
   Descriptors right(k, op.getBs().front(), 1, op.getResult(0));
-  int64_t width = std::min(8 * std::ssize(accs[0].held(1, 8)), mostColumns);
+  int64_t whole = std::min(8 * std::ssize(accs[0].held(1, 8)), mostColumns),
+          width = notedNumber(op, kColumns).value_or(whole);
 
   emitWarpgroupFence(k.b);
   for (const auto &[row, depth, left] : steps) {
-    for (int64_t column : accs[0].held(1, width)) {
+    for (int64_t column : accs[0].held(1, whole)) {
       SmallVector<Value *> places;
       for (Fragments &acc : accs)
         acc.appendAccumulator(places, row, column, width);
@@ -232,18 +236,60 @@ void lowerStartDot(KernelLowering &k, StartDotOp op) {
   }
   for (auto [result, acc] : llvm::zip(op.getResults(), accs))
     k.define(result, acc.registers);
+}
 
-  Operation *next = op->getNextNode();
-  while (!isa<StartDotOp, AwaitDotsOp>(next))
-    next = next->getNextNode();
-  if (isa<AwaitDotsOp>(next))
-    emitGroupWarpgroupDots(k.b);
+/// Whether tiles are computed between the last start or wait and this wait.
+static bool overlapsWork(AwaitDotsOp op) {
+  for (Operation *at = op->getPrevNode();
+       at && !isa<StartDotOp, AwaitDotsOp>(at); at = at->getPrevNode())
+    if (isa<ElementwiseOp>(at) && isa<TileType>(at->getResult(0).getType()) &&
+        isa<FloatType>(elementOf(at->getResult(0))))
+      return true;
+  return false;
 }
 
 void lowerAwaitDots(KernelLowering &k, AwaitDotsOp op) {
-  k.spread(
-      op.getResults(),
-      emitAwaitWarpgroupDots(k.b, k.flatten(op.getTiles()), op.getEarlier()));
+  int pending = 0;
+  for (Operation *at = op.getSpared() ? op.getSpared().getDefiningOp() : op;
+       at != op; at = at->getNextNode())
+    pending += isa<CommitDotsOp>(at);
+  if (overlapsWork(op))
+    emitSchedulingBoundary(k.b);
+  k.spread(op.getResults(),
+           emitAwaitWarpgroupDots(k.b, k.flatten(op.getTiles()), pending));
+}
+
+static Value warpgroupOf(KernelLowering &k) {
+  return k.b.pure<arith::ShRUIOp>(k.warp, k.b.i32(2));
+}
+
+void takeTurn(KernelLowering &k) {
+  emitTurnBarrier(k.b, warpgroupOf(k), /*waits=*/true);
+}
+
+void passTurn(KernelLowering &k) {
+  ThreadBuilder &b = k.b;
+  emitTurnBarrier(b,
+                  b.bitAnd(b.add(warpgroupOf(k), b.i32(1)),
+                           b.i32(k.code.config.warps / 4 - 1)),
+                  /*waits=*/false);
+}
+
+void withTurns(KernelLowering &k, function_ref<void()> run) {
+  if (collect<TakeTurnOp>(k.kernel).empty())
+    return run();
+  auto inGroup = [&](int group, void (*step)(KernelLowering &)) {
+    k.b.branch(
+        k.b.compare(Compare::eq, warpgroupOf(k), k.b.i32(group)),
+        [&] {
+          step(k);
+          return Values();
+        },
+        [] { return Values(); });
+  };
+  inGroup(k.code.config.warps / 4 - 1, passTurn);
+  run();
+  inGroup(0, takeTurn);
 }
 
 } // namespace tilewright::lowering

@@ -2,6 +2,7 @@
 
 #include "lowering/KernelLowering.h"
 #include "passes/analysis/DotLayouts.h"
+#include "passes/analysis/Notes.h"
 
 #include <numbers>
 
@@ -28,6 +29,21 @@ static bool shiftsWithin(const Bounded &count) {
                             count.value.getType().getIntOrFloatBitWidth() - 1);
 }
 
+/// To a comparison, all that lies past the other side's range is alike. So a
+/// `limit` that many elements share can be brought into 32 bits once.
+static void limitTo(ThreadBuilder &b, Bounded &limit, const Facts &other) {
+  if (limit.facts.fitsInt32() || !other.within(INT32_MIN + 1, INT32_MAX - 1) ||
+      other.axes.empty() ||
+      llvm::none_of(limit.facts.axes,
+                    [](const AxisFacts &along) { return along.constancy > 1; }))
+    return;
+  limit.facts.min = other.min - 1;
+  limit.facts.max = other.max + 1;
+  limit.facts.divisor = 1;
+  limit.value =
+      b.min(b.max(limit.value, b.i64(limit.facts.min)), b.i64(limit.facts.max));
+}
+
 Value emitInteger(KernelLowering &k, Kind kind, ArrayRef<Bounded> operands,
                   const Facts &result, bool divisorIsShared) {
   ThreadBuilder &b = k.b;
@@ -35,6 +51,10 @@ Value emitInteger(KernelLowering &k, Kind kind, ArrayRef<Bounded> operands,
   Type type = first.value.getType();
   // A 64-bit op is two or more instructions, so use 32 bits where they do.
   bool shifts = kind == Kind::Shl || kind == Kind::Shr;
+  if (type.isInteger(64) && isComparison(kind)) {
+    limitTo(b, first, second.facts);
+    limitTo(b, second, first.facts);
+  }
   if (type.isInteger(64) && !shifts && result.fitsInt32() &&
       first.facts.fitsInt32() && second.facts.fitsInt32()) {
     first.value = b.narrow(first.value);
@@ -353,10 +373,60 @@ static int64_t idleRegisterBits(const Layout &layout, ShapeRef shape,
   return idle;
 }
 
+/// `(score - top) * scale`, as `fma(score, scale, -top * scale)`. That is off
+/// by the rounding of `top * scale`, so a thread that has a large one subtracts
+/// first after all.
+static bool lowerExponent(KernelLowering &k, ElementwiseOp op) {
+  constexpr double mostShift = 256;
+  auto difference = op->hasAttr(kExponent)
+                        ? op->getOperand(0).getDefiningOp<SubOp>()
+                        : SubOp();
+  if (!difference)
+    return false;
+  ThreadBuilder &b = k.b;
+  Values scores = k.valuesOf(difference.getA()),
+         tops = k.valuesOf(difference.getB()),
+         scales = k.valuesOf(op->getOperand(1));
+  Type type = b.getF32Type();
+  Value isLarge = b.boolean(false);
+  SetVector<std::pair<Value, Value>> rows;
+  Values shifts;
+  for (auto [top, scale] : llvm::zip(tops, scales)) {
+    if (!rows.insert({top, scale}))
+      continue;
+    shifts.push_back(b.pure<arith::MulFOp>(top, scale));
+    isLarge = b.bitOr(
+        isLarge,
+        b.pure<arith::CmpFOp>(arith::CmpFPredicate::UGT,
+                              emitIntrinsic(b, "fabs", type, shifts.back()),
+                              b.real(mostShift, type)));
+  }
+  Values moved = b.branch(
+      isLarge,
+      [&] {
+        // Those of the `sub` itself stand before the branch, and must stay
+        // unused.
+        Values differences;
+        for (auto [score, top] : llvm::zip(scores, tops))
+          differences.push_back(arith::SubFOp::create(b, score, top));
+        return differences;
+      },
+      [&] { return scores; });
+  for (auto [score, top, scale] : llvm::zip(moved, tops, scales)) {
+    Value shift = b.select(
+        isLarge, b.real(0, type),
+        shifts[llvm::find(rows, std::pair(top, scale)) - rows.begin()]);
+    score = emitIntrinsic(
+        b, "fma", type, ValueRange{score, scale, b.pure<arith::NegFOp>(shift)});
+  }
+  k.define(op->getResult(0), moved);
+  return true;
+}
+
 void lowerElementwise(KernelLowering &k, ElementwiseOp op) {
   if (auto after = dyn_cast<AfterOp>(op.getOperation()))
     return lowerAfter(k, after);
-  if (lowerPacked(k, op))
+  if (lowerExponent(k, op) || lowerPacked(k, op))
     return;
   Value result = op->getResult(0);
   Layout layout = k.layoutOf(result);

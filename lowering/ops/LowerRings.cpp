@@ -26,6 +26,13 @@ static bool hasPartUser(RingOp ring) {
 
 bool isFilledByThreads(RingOp ring) { return hasPartUser<DepositOp>(ring); }
 
+ProducerOp fillerOf(RingOp ring) {
+  for (Operation *user : ring->getUsers())
+    if (auto producer = user->getParentOfType<ProducerOp>())
+      return producer;
+  return {};
+}
+
 enum class Counter : uint8_t { Full, Empty };
 
 static Value counterOf(KernelLowering &k, RingOp ring, Value slot,
@@ -51,7 +58,9 @@ void openRings(KernelLowering &k) {
   if (rings.empty())
     return;
   for (RingOp ring : rings) {
-    int fillers = (isFilledByThreads(ring) ? k.code.producerThreads : 0) +
+    int fillers = (isFilledByThreads(ring)
+                       ? 32 * static_cast<int>(fillerOf(ring).getWarps())
+                       : 0) +
                   (ring.getBulkBytes() > 0);
     for (int64_t slot = 0; slot < ring.getSlots(); ++slot)
       for (auto [which, arrivals] :
@@ -110,9 +119,10 @@ void lowerAcquire(KernelLowering &k, RingOp ring) {
 }
 
 /// It also keeps the producer's threads alive until their copies have landed.
-void drainRings(KernelLowering &k) {
+void drainRings(KernelLowering &k, ProducerOp producer) {
   for (RingOp ring : collect<RingOp>(k.kernel))
-    if (ring.getMulticast() || isFilledByThreads(ring))
+    if (fillerOf(ring) == producer &&
+        (ring.getMulticast() || isFilledByThreads(ring)))
       for (unsigned slot = 0; slot < ring.getSlots(); ++slot)
         advance(k, ring);
 }
@@ -155,8 +165,10 @@ void lowerRelease(KernelLowering &k, ReleaseOp op) {
 void lowerPart(KernelLowering &k, PartOp op) {
   ThreadBuilder &b = k.b;
   auto ring = op.getRing().getDefiningOp<RingOp>();
-  Value slot = b.add(k.sharedAddress(ring.getOffset().value_or(0)),
-                     b.mul(k.cursors[ring].slot, b.i32(ring.getBytes())));
+  Value slot = b.add(
+      k.sharedAddress(ring.getOffset().value_or(0)),
+      b.mul(op.getPrevious() ? k.cursors[ring].previous : k.cursors[ring].slot,
+            b.i32(ring.getBytes())));
   k.define(op, {b.add(slot, b.i32(op.getOffset()))});
 }
 

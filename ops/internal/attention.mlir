@@ -1,28 +1,31 @@
 // What the kinds of attention share. A query at i and a key at j are the same in every
 // helper of scalars, so those serve tiles of either orientation.
 
-// A query sees `ahead` keys after its own, and `behind` up to its own.
-tile.func @reach(%causal: i1, %window: i64) -> (i64, i64) {
-  yield select(%causal | (%window > 0), 0, 1 << 60), select(%window > 0, %window, 1 << 60)
+// A query sees `ahead` keys after its own, and `behind` up to its own. With these and the
+// lengths below 2^29, a kernel can compare positions in 32 bits.
+tile.func @reach(%causal: i1, %window: i64, %longest: i64) -> (i64, i64) {
+  check %longest < (1 << 29), "a sequence must be shorter than 2^29, but has {} rows", %longest
+  yield select(%causal | (%window > 0), 0, 1 << 29), select(%window > 0, %window, 1 << 29)
 }
 
 tile.func @sees(%i: i64, %j: i64, %ahead: i64, %behind: i64) -> i1 {
-  yield (%j - %i <= %ahead) & (%i - %j < %behind)
+  yield (%j - %i <= min(max(%ahead, 0), 1 << 29)) & (%i - %j < min(max(%behind, 0), 1 << 29))
 }
 
-// The score of a product of query and key, and its derivative.
+// The score of a product of query and key, and its derivative but for the scale.
 tile.func @score(%product: f32, %scale: f32, %caps: i1, %cap: f32) -> (f32, f32) {
   %t = tanh(%product * (%scale / %cap))
   yield select(%caps, %t * %cap, %product * %scale),
-      select(%caps, fma(-%t, %t, 1.0) * %scale, %scale)
+      select(%caps, fma(-%t, %t, 1.0), 1.0)
 }
 
 tile.func @is_dropped(%drops: i1, %rate: f32, %seed: i64, %position: i64) -> i1 {
   yield select(%drops, random_uniform(%seed, %position) < %rate, false)
 }
 
-tile.func @dropout(%p: f32, %dropped: i1, %rate: f32) -> f32 {
-  yield select(%dropped, 0.0, %p * select(%rate < 1.0, 1.0 / (1.0 - %rate), 0.0))
+tile.func @dropout(%p: f32, %drops: i1, %dropped: i1, %rate: f32) -> f32 {
+  %gain = select(%drops, select(%rate < 1.0, 1.0 / (1.0 - %rate), 0.0), 1.0)
+  yield select(%dropped, 0.0, %p * %gain)
 }
 
 // The softmax of each row, which is zeros if the row is all -inf. Then the log of its

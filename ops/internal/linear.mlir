@@ -11,8 +11,23 @@ tile.func @linear_tile<BK>(%acc: tile<BM x BN x f32>, %a: view<M x K x T>,
   yield %total
 }
 
-// c = a b, or c += a b if it `adds`. A 16-bit c would be rounded at each call, so
-// `low` keeps 8 more bits of it: what was left over, in units of abs(c) / 32512.
+// A 16-bit sum would be rounded at each step, so 8 more bits of it are kept apart. Those of
+// a bf16 are the next of its f32. Below 2^-17, what an f16 leaves over shrinks no more.
+tile.func @f16_unit(%high: f32) -> f32 {
+  yield min(max(abs(%high), 7.62939453125e-06), 3e38) * (1.0 / 32512.0)
+}
+
+tile.func @with_units(%high: f32, %units: i32, %is_f16: i1) -> f32 {
+  yield select(%is_f16, fma(cast(%units to f32), @f16_unit(%high), %high),
+               bitcast(bitcast(%high to i32) + %units * 256 to f32))
+}
+
+tile.func @units_over(%high: f32, %exact: f32, %is_f16: i1) -> i32 {
+  yield select(%is_f16, cast(cast(round(fast_div(%exact - %high, @f16_unit(%high))) to i8) to i32),
+               min((bitcast(%exact to i32) - bitcast(%high to i32) + 128) >> 8, 127))
+}
+
+// c = a b, or c += a b if it `adds`. `low` has those 8 bits.
 tile.op private @linear_add_tiles<T in [f32, f16, bf16]>(%a: view<M x K x T>,
     %b: view<K x N x T>, %adds: i1, %low: inout optional view<M x N x i8>,
     %c: inout view<M x N x T>)
@@ -23,16 +38,13 @@ tile.op private @linear_add_tiles<T in [f32, f16, bf16]>(%a: view<M x K x T>,
   %n = program_id(1) * BN
   %zero    = 0.0 : tile<BM x BN x f32>
   %product = @linear_tile<BK>(%zero, %a, %b, %m, %n)
-  // Below 2^-17, what an f16 leaves over shrinks no more.
-  %floor = select(cast(cast(1e-10 to T) to f32) == 0.0, 7.62939453125e-06, 1e-30)
-  %high  = load %c[%m, %n] where %adds : tile<BM x BN x f32>
-  %units = load %low[%m, %n] where %adds : tile<BM x BN x f32>
-  %rest  = %units * (min(max(abs(%high), %floor), 3e38) * (1.0 / 32512.0))
-  %total = %product + select(present(%low), %high + %rest, %high)
-  %round = cast(cast(%total to T) to f32)
+  %high    = load %c[%m, %n] where %adds : tile<BM x BN x f32>
+  %units   = load %low[%m, %n] where %adds : tile<BM x BN x i32>
+  %is_f16  = cast(cast(1e-10 to T) to f32) == 0.0
+  %total   = %product + select(present(%low), @with_units(%high, %units, %is_f16), %high)
+  %round   = cast(%total to T)
+  store @units_over(cast(%round to f32), %total, %is_f16), %low[%m, %n]
   store %round, %c[%m, %n]
-  store round(fast_div(%total - %round, max(abs(%round), %floor) * (1.0 / 32512.0))),
-      %low[%m, %n]
 }
 
 tile.op private @linear_add<T in [f32, f16, bf16]>(%a: view<M x K x T>, %b: view<K x N x T>,

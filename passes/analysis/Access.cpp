@@ -5,6 +5,7 @@
 #include "dialect/gpu/Layout.h"
 #include "dialect/tile/Size.h"
 #include "passes/Passes.h"
+#include "passes/analysis/BlockPlace.h"
 #include "passes/analysis/Notes.h"
 
 using namespace mlir;
@@ -43,7 +44,13 @@ bool samePlace(AccessOp a, AccessOp b) {
 bool endsWithView(AccessOp op, unsigned tileAxis) {
   std::optional<ArrayRef<int32_t>> axes = blockAxes(op);
   if (!axes)
-    return false;
+    return isa<AtomicOp>(*op) &&
+           llvm::any_of(llvm::zip(op.getIndices(), shapeOf(op.getView())),
+                        [&](auto each) {
+                          return std::get<1>(each) ==
+                                     shapeOf(op.getData())[tileAxis] &&
+                                 countsFromZero(std::get<0>(each), tileAxis);
+                        });
   int32_t axis = (*axes)[tileAxis];
   return matchPattern(op.getIndices()[axis], m_Zero()) &&
          shapeOf(op.getView())[axis] == shapeOf(op.getData())[tileAxis];

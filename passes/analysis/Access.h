@@ -23,6 +23,12 @@ mlir::Value memoryOf(mlir::Value view);
 /// of their tiles.
 bool samePlace(AccessOp a, AccessOp b);
 
+/// Whether `op` is an atomic sum whose result is not used.
+inline bool isPlainSum(mlir::Operation *op) {
+  auto atomic = mlir::dyn_cast<AtomicOp>(op);
+  return atomic && atomic.getKind() == AtomicKind::Add && atomic->use_empty();
+}
+
 /// Whether one of them writes what the other may touch.
 inline bool conflict(AccessOp a, AccessOp b) {
   return (writes(a) || writes(b)) &&
@@ -32,8 +38,8 @@ inline bool conflict(AccessOp a, AccessOp b) {
 /// Whether two padded accesses to the same memory have no element in common.
 bool areApart(AccessOp a, AccessOp b, const FactAnalysis &facts);
 
-/// Whether the view ends exactly where axis `tileAxis` of an unpadded load or
-/// store does, so that its bounds already keep the padding out.
+/// Whether the view ends exactly where axis `tileAxis` of an unpadded load,
+/// store or atomic does, so that its bounds already keep the padding out.
 bool endsWithView(AccessOp op, unsigned tileAxis);
 
 /// Which of an access's bounds along a view's axis have to be tested.

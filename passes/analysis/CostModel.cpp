@@ -90,8 +90,17 @@ int64_t registersNeeded(const Footprint &footprint, Geometry geometry) {
   constexpr int64_t margin = 24;
   // Every op is unrolled over a thread's elements, so they count even if they
   // are never all live.
-  return std::max(footprint.registers, footprint.elements / 2) /
+  return std::max(
+             int64_t(footprint.computedShare * double(footprint.registers)),
+             footprint.elements / 2) /
              geometry.threads() +
+         margin;
+}
+
+int64_t registersForDots(int64_t warps) {
+  // The producers keep some, and so do addresses and the vectors of rows.
+  constexpr int64_t producers = 4 * 32 * 40, margin = 32;
+  return std::min<int64_t>((kSmRegisters - producers) / (32 * warps), 232) -
          margin;
 }
 

@@ -38,6 +38,8 @@ Geometry chooseGeometry(KernelOp kernel, const Footprint &footprint);
 int64_t registerLimit(Geometry geometry);
 /// The registers that each thread needs, with a margin for addresses.
 int64_t registersNeeded(const Footprint &footprint, Geometry geometry);
+/// The registers that each thread can give to the operands and results of dots.
+int64_t registersForDots(int64_t warps);
 /// How many blocks the registers and threads of an SM have room for.
 int64_t blocksInFlight(const Footprint &footprint, Geometry geometry);
 

@@ -5,6 +5,7 @@
 #include "dialect/tile/Size.h"
 #include "passes/Passes.h"
 #include "passes/analysis/Access.h"
+#include "passes/analysis/Notes.h"
 
 using namespace mlir;
 
@@ -30,6 +31,27 @@ bool isFetchedByDot(Value tile) {
          tile.hasOneUse() && isa<DotOp>(*tile.user_begin()) &&
          tile.use_begin()->getOperandNumber() < 2 &&
          tile.user_begin()->getBlock() == fetch->getBlock();
+}
+
+StringRef whyNotWgmma(DotOp dot) {
+  constexpr int64_t warps = 4, rows = 64;
+  auto kernel = dot->getParentOfType<KernelOp>();
+  return !targetOf(kernel).has(kWgmma)   ? "needs sm_90a"
+         : elementOf(dot.getA()).isF64() ? "has no f64"
+         : elementOf(dot.getA()).isInteger() &&
+                 elementOf(dot.getA()) != elementOf(dot.getB())
+             ? "cannot mix i8 and u8"
+         : kernel.getWarps() < warps                  ? "needs four warps"
+         : staticShape(shapeOf(dot.getA()))[0] < rows ? "needs 64 rows"
+                                                      : "";
+}
+
+std::optional<int64_t> trimmedColumns(DotOp dot) {
+  int64_t warps = dot->getParentOfType<KernelOp>().getWarps().value_or(1);
+  return whyNotWgmma(dot).empty() &&
+                 staticShape(shapeOf(dot.getType()))[0] >= 16 * warps
+             ? notedNumber(dot, kColumns)
+             : std::nullopt;
 }
 
 Layout accumulatorLayout(Operation *dot) {
@@ -113,6 +135,14 @@ Panels Panels::transposed() const {
   return {matrixOf(shape[1], shape[0], elementOf(matrix)), 1 - contiguous};
 }
 
+std::pair<int64_t, int64_t>
+Panels::holders(std::optional<int64_t> columns) const {
+  SmallVector<int64_t, 4> shape = staticShape(shapeOf(matrix));
+  shape[1] = columns.value_or(shape[1]);
+  return {llvm::divideCeilSigned(shape[contiguous], width),
+          shape[1 - contiguous]};
+}
+
 Layout Panels::layout() const {
   AxisBits along(shapeOf(matrix), contiguous),
       across(shapeOf(matrix), 1 - contiguous);
@@ -135,7 +165,7 @@ BufferType Panels::bufferType() const {
                          layout().toAttr(context));
 }
 
-std::optional<Panels> storedPanel(Value tile) {
+std::optional<Panels> storedPanel(Value tile, int64_t widest) {
   if (shapeOf(tile).size() < 2)
     return std::nullopt;
   Layout layout = Layout::of(tile);
@@ -144,7 +174,8 @@ std::optional<Panels> storedPanel(Value tile) {
   auto holds = [&](int64_t bit) {
     return llvm::is_contained(layout.registers, bit);
   };
-  while (width < columns && holds(width) && width * bytes < kLongestLineBytes)
+  while (width < columns && 2 * width <= widest && holds(width) &&
+         width * bytes < kLongestLineBytes)
     width *= 2;
   if (layout.lanes != accumulatorLanes(columns) || columns < 8 || !holds(1) ||
       !holds(8 * columns) || width * bytes < Panels::kLeastLineBytes)

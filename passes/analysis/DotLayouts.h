@@ -25,6 +25,12 @@ accumulators(mlir::Operation *dot) {
 /// dot then fetches it a piece at a time, which takes far fewer registers.
 bool isFetchedByDot(mlir::Value tile);
 
+/// Empty if `dot` can be a wgmma.
+llvm::StringRef whyNotWgmma(DotOp dot);
+
+/// The columns that its wgmma will compute, if that leaves out the padding.
+std::optional<int64_t> trimmedColumns(DotOp dot);
+
 /// Each warp holds pieces of 16 x 8.
 Layout accumulatorLayout(mlir::Operation *dot);
 /// The layout in which operand 0 or 1 of `dot` must be, if it is in registers.
@@ -51,6 +57,9 @@ struct Panels {
   BufferType bufferType() const;
   int64_t lineBytes() const { return width * byteSize(elementOf(matrix)); }
   int64_t panelBytes() const { return lines * lineBytes(); }
+  /// How many panels, and how many lines of each, hold the first `columns`, or
+  /// all.
+  std::pair<int64_t, int64_t> holders(std::optional<int64_t> columns) const;
 
   mlir::Type matrix;
   unsigned contiguous;
@@ -60,7 +69,7 @@ struct Panels {
 
 /// The 16-row panel in which a warp stores its part of `tile` in bulk. None
 /// unless the tile is laid out as an accumulator.
-std::optional<Panels> storedPanel(mlir::Value tile);
+std::optional<Panels> storedPanel(mlir::Value tile, int64_t widest = INT64_MAX);
 inline constexpr int64_t kStoredPanelBytes = 2048;
 
 } // namespace tilewright::tile

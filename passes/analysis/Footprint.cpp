@@ -99,6 +99,10 @@ Footprint measureFootprint(KernelOp kernel) {
   }
 
   Footprint footprint;
+  if (std::optional<int64_t> columns = notedNumber(kernel, kColumns);
+      columns && targetOf(kernel).has(kWgmma))
+    footprint.computedShare =
+        double(*columns) / double(llvm::PowerOf2Ceil(*columns));
   DenseSet<Value> computed = findComputedTiles(kernel);
   // The change in live bytes just after each op.
   SmallVector<int64_t> change(ops.size() + 1);
@@ -113,8 +117,13 @@ Footprint measureFootprint(KernelOp kernel) {
     }
     if (isDotOperand(value) && isa<ElementwiseOp>(maker))
       footprint.computedOperands += count;
+    // The product of a row and a column of scales is made as it is used.
     if (computed.contains(value) || isa<BroadcastOp>(maker) ||
-        isDotOperand(value))
+        isDotOperand(value) ||
+        (kernel.getPipelined() && isa<ElementwiseOp>(maker) &&
+         llvm::all_of(maker->getOperands(), [](Value operand) {
+           return operand.getDefiningOp<BroadcastOp>();
+         })))
       return;
     size_t dies = born;
     for (Operation *user : value.getUsers()) {

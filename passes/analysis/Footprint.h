@@ -35,6 +35,8 @@ struct Footprint {
   int64_t elements = 1;
   mlir::Operation *largest = nullptr;
   Raggedness ragged;
+  /// The share of its dots' columns that are computed, and so take registers.
+  double computedShare = 1;
   /// The most 32-bit registers, over all threads, that tiles hold at once.
   int64_t registers = 0;
   /// What they hold at each op where threads wait for one another.

@@ -17,14 +17,32 @@ inline constexpr llvm::StringLiteral kOrdered = "ordered";
 /// On the ops from a running maximum to its exponential, until their loop is
 /// made: the extent that it runs along. See Rescale.h.
 inline constexpr llvm::StringLiteral kRunning = "running";
+/// On the mul of `(score - top) * scale`: the exponentials of these are rounded
+/// to 16 bits, so one fma will do while `top * scale` is small.
+inline constexpr llvm::StringLiteral kExponent = "exponent";
+/// On a sort of one tile of keys: the range of their bits that holds their
+/// positions.
+inline constexpr llvm::StringLiteral kPositions = "positions";
 /// A scan whose results leave out their own element.
 inline constexpr llvm::StringLiteral kExclusive = "exclusive";
 /// On a load in a loop: the view's axis along which the next trip reads on.
 /// Those elements are fetched into L2 a trip early.
 inline constexpr llvm::StringLiteral kPrefetch = "prefetch";
+/// On a load after a loop of dots, with its offsets known before that: it is
+/// fetched into L2 while the loop runs.
+inline constexpr llvm::StringLiteral kEpilogue = "epilogue";
 /// On an atomic: the number of the table in shared memory that gathers its
 /// block's updates.
 inline constexpr llvm::StringLiteral kTable = "table";
+
+/// On a dot in a loop: it starts a trip late, beside the next trip's first
+/// dots.
+inline constexpr llvm::StringLiteral kLate = "late";
+/// On a loop: its warpgroups start their dots in turns.
+inline constexpr llvm::StringLiteral kTurns = "turns";
+/// On a kernel: its programs' work grows or shrinks along the grid's first
+/// axis. So a block takes them in pairs, one from each end.
+inline constexpr llvm::StringLiteral kMirrored = "mirrored";
 
 /// On an add: it is `(high + middle) + low`, of the bf16 parts of an f32.
 inline constexpr llvm::StringLiteral kParts = "parts";
@@ -35,6 +53,10 @@ inline constexpr int64_t kTableBytes = 16384;
 /// On a padded kernel: its known extents that padding grew and that are
 /// multiples of 128, such as 768.
 inline constexpr llvm::StringLiteral kWidths = "widths";
+/// On a dot, or a load or store of a matrix: only so many columns are not
+/// padding. A store's mask says no more than that. On a kernel: the most that
+/// its dots note.
+inline constexpr llvm::StringLiteral kColumns = "columns";
 /// On a kernel while it is padded: the short extents of its dots, which grow to
 /// what tensor cores take.
 inline constexpr llvm::StringLiteral kShort = "short";

@@ -4,6 +4,7 @@
 
 #include "passes/Passes.h"
 #include "passes/analysis/Access.h"
+#include "passes/analysis/Notes.h"
 #include "passes/analysis/Remarks.h"
 #include "passes/shape/Masks.h"
 
@@ -12,9 +13,31 @@ using namespace mlir;
 namespace tilewright::tile {
 
 int64_t Stream::bytes() const {
-  return static_cast<int64_t>(llvm::alignTo(
-      elementCount(shapeOf(panels.matrix)) * byteSize(elementOf(panels.matrix)),
-      Panels::kAlignment));
+  auto [count, lines] = panels.holders(columns);
+  return static_cast<int64_t>(llvm::alignTo((count - 1) * panels.panelBytes() +
+                                                lines * panels.lineBytes(),
+                                            Panels::kAlignment));
+}
+
+int64_t Stream::writtenBytes() const {
+  auto [count, lines] = panels.holders(columns);
+  return count * lines * panels.lineBytes();
+}
+
+/// The columns of a matrix in a slot that are read, if only wgmma reads it, and
+/// leaves out the same padding each time.
+static std::optional<int64_t> columnsRead(Value tile, const Panels &panels) {
+  std::optional<int64_t> columns;
+  if (byteSize(elementOf(tile)) != 2 && panels.contiguous != 0)
+    return std::nullopt;
+  for (OpOperand &use : tile.getUses()) {
+    auto dot = dyn_cast<DotOp>(use.getOwner());
+    if (!dot || use.getOperandNumber() != 1 || !trimmedColumns(dot) ||
+        (columns && columns != trimmedColumns(dot)))
+      return std::nullopt;
+    columns = trimmedColumns(dot);
+  }
+  return columns;
 }
 
 int64_t roomForRings(KernelOp kernel) {
@@ -42,7 +65,8 @@ std::optional<unsigned> bulkAxis(AccessOp op, const FactAnalysis &facts) {
   auto kernel = op->getParentOfType<KernelOp>();
   std::optional<unsigned> axis = contiguousAxis(op);
   if (!kernel.getPipelined() || !targetOf(kernel).has(kTma) || !axis ||
-      op.getMask() || !factsOfView(op.getView()).getMappable())
+      (op.getMask() && !op->hasAttr(kColumns)) ||
+      !factsOfView(op.getView()).getMappable())
     return std::nullopt;
   Value start =
       op.getIndices()[blockAxes(op).value_or(ArrayRef<int32_t>())[*axis]];
@@ -166,6 +190,8 @@ static std::optional<Stream> planStream(AccessOp load,
   bool hasLines = keepsAxis && panels.lineBytes() >= Panels::kLeastLineBytes;
   if (hasLines && bulkAxis(load, facts)) {
     stream.way = Stream::Way::Bulk;
+    if (isMatrix)
+      stream.columns = columnsRead(load.getData(), panels);
   } else if (hasLines && isMatrix && panels.lines >= Panels::kLeastLines &&
              blockAxes(load) && !load.getMask()) {
     stream.way = Stream::Way::Lines;

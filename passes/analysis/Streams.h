@@ -29,12 +29,16 @@ struct Stream {
   Way way = Way::Gathered;
   /// It is in bulk, and all programs along the grid's first axis load the same.
   bool common = false;
+  /// If set, only so many columns are loaded, since no dot reads the others.
+  std::optional<int64_t> columns;
   /// The ops, loops and conditions that decide what it loads.
   llvm::SetVector<mlir::Operation *> inputs;
 
   bool isBulk() const { return way == Way::Bulk; }
   mlir::Value tile() const { return load->getResult(0); }
+  /// What it takes of a slot, and what is written there.
   int64_t bytes() const;
+  int64_t writtenBytes() const;
 };
 
 /// The bytes of shared memory that the streams' rings may count on.

@@ -144,6 +144,31 @@ static void visitAtomic(AtomicOp op) {
       buffer.getDefiningOp());
 }
 
+/// A left operand that has to pass through shared memory is read there.
+static void stageLeft(StartDotOp op) {
+  auto convert = op.getA().getDefiningOp<ConvertOp>();
+  if (!convert || byteSize(elementOf(convert.getType())) != 2 ||
+      convert->getBlock() != op->getBlock() ||
+      staysInWarp(Layout::of(convert.getSource()),
+                  Layout::of(convert.getResult())))
+    return;
+  Value tile = convert.getSource();
+  TileBuilder b(convert);
+  Value buffer = StageOp::create(
+      b,
+      Panels(tile.getType(), llvm::is_contained(Layout::of(tile).registers, 1))
+          .bufferType(),
+      tile, IntegerAttr());
+  remark(op,
+         "writes the left operand to {0} of shared memory, since other warps "
+         "need it",
+         amount(bufferBytes(buffer)));
+  convert.getResult().replaceUsesWithIf(buffer, [&](OpOperand &use) {
+    return isa<StartDotOp>(use.getOwner()) && use.getOperandNumber() == 0 &&
+           use.getOwner()->getBlock() == op->getBlock();
+  });
+}
+
 /// Stages a right operand before the first dot after it, so that a run of dots
 /// needs only one barrier.
 static void visitStartDot(StartDotOp op) {
@@ -175,6 +200,8 @@ namespace {
 struct StageSharedPass : KernelPass<impl::StageSharedPassBase<StageSharedPass>,
                                     Progress::LaidOut> {
   LogicalResult run(KernelOp kernel) override {
+    llvm::for_each(collect<StartDotOp>(kernel), stageLeft);
+    eraseDeadOps(kernel);
     for (Operation *op : collect(kernel)) {
       TypeSwitch<Operation *>(op)
           .Case([](ConvertOp convert) {

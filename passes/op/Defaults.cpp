@@ -10,6 +10,7 @@
 #include "passes/analysis/Access.h"
 #include "passes/analysis/CostModel.h"
 #include "passes/op/Specialize.h"
+#include "passes/product/Dots.h"
 
 #include "mlir/Analysis/SliceAnalysis.h"
 
@@ -181,6 +182,31 @@ static void fillGpu(KernelOp kernel, ArrayRef<ChoiceAttr> free,
   }
 }
 
+/// A product of few rows is bound by memory, so it does best with many narrow
+/// tiles. A small tile takes twice the depth, to meet its producer less often.
+static void suitSmallTiles(DotOp dot, ArrayRef<ChoiceAttr> free,
+                           Specialization &known) {
+  constexpr int64_t fewRows = 16, fewColumns = 64, mostLines = 192, depth = 128;
+  auto lengthOf = [&](Attribute extent) {
+    return factsOfSize(
+               extent,
+               [&](StringAttr name) { return known.sizes.lookup(name); })
+        .max;
+  };
+  auto set = [&](Attribute extent, int64_t most) {
+    for (ChoiceAttr tunable : free)
+      if (symbolSize(tunable.getName()) == extent)
+        known.setConstant(tunable.getName(), choiceAtMost(tunable, most));
+  };
+  ShapeRef shape = shapeOf(dot.getType()).take_back(2);
+  if (lengthOf(shape[0]) <= fewRows && lengthOf(shape[1]) > fewColumns)
+    set(shape[1], fewColumns);
+  if (Attribute along = shapeOf(dot.getA()).back();
+      lengthOf(shape[0]) <= mostLines - lengthOf(shape[1]) &&
+      lengthOf(along) == depth / 2)
+    set(along, depth);
+}
+
 void fillDefaults(KernelOp kernel, Specialization &known) {
   MLIRContext *context = kernel.getContext();
   for (StringAttr name : kernel.getBoundSizes())
@@ -198,10 +224,23 @@ void fillDefaults(KernelOp kernel, Specialization &known) {
       }
     }
   }
+  // A host body that sets the tiles has counted the programs itself.
+  if (hasDot(kernel) &&
+      llvm::any_of(kernel.getChoices().getAsRange<ChoiceAttr>(),
+                   [&](ChoiceAttr option) {
+                     return mentions(kernel.getGrid(), option.getName());
+                   }))
+    return;
   if (hasDot(kernel))
     fillGpu(kernel, free, known);
   else
     followMemory(kernel, free, known);
+  if (SmallVector<DotOp> dots = collect<DotOp>(kernel);
+      dots.size() == 1 && carriedSum(dots[0]))
+    if (auto symbol = dyn_cast<SymbolType>(elementOf(dots[0].getA()));
+        byteSize(symbol ? known.types.lookup(symbol.getName())
+                        : elementOf(dots[0].getA())) <= 2)
+      suitSmallTiles(dots[0], free, known);
 }
 
 } // namespace tilewright::tile

@@ -161,12 +161,32 @@ LogicalResult requireInlined(KernelOp kernel) {
   return success();
 }
 
+/// No axis of a view that TMA can describe is longer than 2^30, so indices
+/// along it fit 32 bits with room to spare.
+static void boundMappedSizes(KernelOp kernel, Specialization &known) {
+  constexpr int64_t longest = 1 << 30;
+  for (BlockArgument arg : kernel.getBody()->getArguments()) {
+    StringAttr name = kernel.getParam(arg.getArgNumber()).getName();
+    ViewFactsAttr facts = known.views.lookup(name);
+    if (!facts || !facts.getMappable() || known.absent.contains(name))
+      continue;
+    for (Attribute extent : shapeOf(arg))
+      if (auto symbol = dyn_cast<SizeSymbolAttr>(extent))
+        if (RangeAttr &range = known.sizes[symbol.getName()];
+            range.getMin() <= longest)
+          range = RangeAttr::get(kernel.getContext(), range.getMin(),
+                                 std::min(range.getMax(), longest),
+                                 range.getDivisor());
+  }
+}
+
 LogicalResult specialize(KernelOp kernel, Specialization known) {
   MLIRContext *context = kernel.getContext();
   Builder b(context);
   if (failed(requireInlined(kernel)))
     return failure();
   fillDefaults(kernel, known);
+  boundMappedSizes(kernel, known);
   Substitution symbols;
   symbols.types = known.types;
   NamedAttrList sizes;

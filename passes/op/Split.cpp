@@ -20,6 +20,7 @@
 #include "passes/analysis/Access.h"
 #include "passes/analysis/Notes.h"
 #include "passes/op/Alternatives.h"
+#include "passes/op/Chain.h"
 #include "passes/op/Specialize.h"
 #include "passes/shape/Moments.h"
 #include "passes/shape/Rescale.h"
@@ -138,6 +139,11 @@ public:
   }
 
   void offer(bool isLastResort) {
+    if (groups.size() == 2 && groups[0].size() == 1 && lastReducing == 0 &&
+        scans.contains(groups[0][0]) && !scans[groups[0][0]].getReverse() &&
+        llvm::none_of(*base->getBody(),
+                      [&](Operation &op) { return isLoneEffect(&op); }))
+      offerChain(all, *base, extent, cast<ReduceOp>(groups[0][0]));
     SmallVector<std::pair<std::string, Kernel>> kernels;
     Count results = all.count(0);
     for (auto [number, sinks] : llvm::enumerate(groups)) {

@@ -8,10 +8,10 @@ using namespace mlir;
 
 namespace tilewright::tile {
 
-Value sumOfTerms(TileBuilder &b, DotOp dot) {
+std::pair<Value, Value> factorsOf(TileBuilder &b, DotOp dot) {
   Type element = elementOf(dot.getAcc());
   Attribute one = constantSize(b.getContext(), 1);
-  // Both become tiles of rows, depth and columns.
+
   auto spread = [&](Value tile, size_t fromEnd) -> Value {
     Shape shape(shapeOf(tile));
     shape.insert(shape.end() - fromEnd, one);
@@ -19,11 +19,23 @@ Value sumOfTerms(TileBuilder &b, DotOp dot) {
                              b.cast(tile, element));
   };
   Value left = spread(dot.getA(), 0);
-  Value terms = b.apply<MulOp>(left, spread(dot.getB(), 2));
+  return {left, spread(dot.getB(), 2)};
+}
+
+Value sumOfTerms(TileBuilder &b, DotOp dot) {
+  Type element = elementOf(dot.getAcc());
+  auto [left, right] = factorsOf(b, dot);
+  Value terms = b.apply<MulOp>(left, right);
   Value sum = b.reduce(AddOp::getOperationName(), terms, b.zero(element),
                        shapeOf(terms).size() - 2);
   return b.apply<AddOp>(Value(dot.getAcc()),
                         Value(ReshapeOp::create(b, dot.getType(), sum)));
+}
+
+bool isLoaded(Value tile) {
+  while (isa_and_present<ReshapeOp, PermuteOp>(tile.getDefiningOp()))
+    tile = tile.getDefiningOp()->getOperand(0);
+  return isa_and_present<LoadOp, GatherOp>(tile.getDefiningOp());
 }
 
 BlockArgument carriedSum(DotOp dot) {

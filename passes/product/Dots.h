@@ -13,8 +13,14 @@ inline unsigned depthAxis(DotOp dot, unsigned operand) {
 }
 inline mlir::Attribute depthOf(DotOp dot) { return shapeOf(dot.getA()).back(); }
 
+/// Its operands in the type of its sum, as tiles of rows, depth and columns.
+std::pair<mlir::Value, mlir::Value> factorsOf(TileBuilder &b, DotOp dot);
 /// What `dot` gives, as plain products and sums.
 mlir::Value sumOfTerms(TileBuilder &b, DotOp dot);
+
+/// Whether `tile` is a load, perhaps rearranged, which tensor cores can read in
+/// shared memory.
+bool isLoaded(mlir::Value tile);
 
 /// The value that a loop carries only for `dot` to add to, if any.
 mlir::BlockArgument carriedSum(DotOp dot);

@@ -166,14 +166,6 @@ static void shortenFloat8(DotOp op) {
   shortenFloat8(op);
 }
 
-/// Whether `tile` is a load, perhaps rearranged, which tensor cores can read in
-/// shared memory.
-static bool isLoaded(Value tile) {
-  while (isa_and_present<ReshapeOp, PermuteOp>(tile.getDefiningOp()))
-    tile = tile.getDefiningOp()->getOperand(0);
-  return isa_and_present<LoadOp, GatherOp>(tile.getDefiningOp());
-}
-
 /// wgmma takes only its left operand from registers. So if the right one is
 /// computed in a loop, as from packed weights, the product is made transposed.
 static void swapOperands(DotOp op) {
@@ -262,14 +254,19 @@ static void prepare(DotOp op, bool hasRoom) {
   // terms have the product's sign, so an overflow has it too.
   auto add = [&](TileBuilder &b, SumForm::Tiles sums) -> SumForm::Tiles {
     Value result = startsAnew ? b.broadcast(b.zero(own), type) : sums[0];
+    auto multiply = [&](Value x, Value y) {
+      auto dot = DotOp::create(b, result.getType(), x, y, result,
+                               elementOf(x).isF32());
+      dot->setDiscardableAttrs(op->getDiscardableAttrDictionary());
+      result = dot;
+    };
     if (splits) {
       std::array<Value, 3> x = partsOf(b, left), y = partsOf(b, right);
       for (auto [i, j] :
            {std::pair(1, 0), {0, 1}, {1, 1}, {2, 0}, {0, 2}, {0, 0}})
-        result = DotOp::create(b, type, x[i], y[j], result);
+        multiply(x[i], y[j]);
     } else {
-      result = DotOp::create(b, result.getType(), left, right, result,
-                             elementOf(left).isF32());
+      multiply(left, right);
     }
     return {startsAnew ? b.apply<AddOp>(sums[0], b.cast(result, total))
                        : result};

@@ -56,6 +56,39 @@ Attribute depthCoveredBy(scf::ForOp loop) {
                                          : Attribute();
 }
 
+/// Whether the loop only adds to what it carries.
+static bool onlySums(scf::ForOp loop) {
+  return llvm::all_of(loop.getRegionIterArgs(), [&](BlockArgument carried) {
+    for (Value sum = carried; sum.hasOneUse();) {
+      OpOperand &use = *sum.use_begin();
+      Operation *user = use.getOwner();
+      if (&use == loop.getTiedLoopYieldedValue(carried))
+        return isa<Float32Type, Float64Type>(elementOf(sum)) &&
+               isa<TileType>(sum.getType()) &&
+               shapeOf(sum).size() + 3 <= kMaxRank;
+      if (user->getParentOp() != loop ||
+          !(isa<AddOp>(user) ||
+            (isa<DotOp>(user) && use.getOperandNumber() == 2)))
+        break;
+      sum = user->getResult(0);
+    }
+    return false;
+  });
+}
+
+SmallVector<scf::ForOp> findProductLoops(KernelOp kernel) {
+  SetVector<scf::ForOp> loops;
+  for (DotOp dot : collect<DotOp>(kernel)) {
+    auto loop = dyn_cast<scf::ForOp>(dot->getParentOp());
+    if (!loop || loop->getParentOfType<LoopLikeOpInterface>() ||
+        !onlySums(loop) || !depthCoveredBy(loop) || !asSize(loop.getStep()) ||
+        !wouldOpBeTriviallyDead(loop))
+      return {};
+    loops.insert(loop);
+  }
+  return llvm::to_vector(loops);
+}
+
 bool mayBeSplit(DotOp dot) {
   return !dot.getTf32() && elementOf(dot.getAcc()).isF32() &&
          llvm::any_of(possibleTypes(dot, elementOf(dot.getA())),
@@ -119,7 +152,10 @@ void offerProducts(Alternatives &all, OperandKernels &operands) {
       Alternatives swept = to.nested(kernel);
       offerOperands(swept, operands);
     }
+    offerThin(to);
     offerOperands(to, operands);
+    offerTall(to);
+    offerFitted(to);
     offerShares(to, /*mayBeNarrow=*/true);
   };
   if (Alternatives rolled = all.nested(offerRolled(all)); rolled.kernel)

@@ -5,8 +5,11 @@
 //
 //   rolled    A dot over a whole axis becomes a loop over its depth.
 //   swept     A whole axis of a dot's result becomes a loop too.
-//   operands   Earlier kernels split or align the operands that are used often.
-//   shares    The last, partly filled wave of programs is cut along the depth.
+//   thin      A product of a few rows of f32 uses plain FMAs.
+//   operands  Earlier kernels split or align the operands that are used often.
+//   tall      A right operand that is computed serves more rows.
+//   fitted     The tiles get a width with which they fill their last wave.
+//   shares     The last, partly filled wave of programs is cut along the depth.
 //
 //===----------------------------------------------------------------------===//
 
@@ -21,6 +24,9 @@ namespace tilewright::tile {
 mlir::Attribute sweptExtent(KernelOp kernel);
 /// Returns the kernels that may take prepared operands.
 llvm::SmallVector<KernelOp> offerSweeps(Alternatives &all);
+void offerThin(Alternatives &all);
+void offerTall(Alternatives &all);
+void offerFitted(Alternatives &all);
 void offerOperands(Alternatives &all, OperandKernels &kernels);
 /// A kernel whose operands were worth preparing does not have a narrow result.
 void offerShares(Alternatives &all, bool mayBeNarrow);
@@ -31,6 +37,10 @@ mlir::Attribute asSize(mlir::Value value, unsigned depth = 4);
 
 /// The depth that `loop` covers, if it counts from zero up to a size.
 mlir::Attribute depthCoveredBy(mlir::scf::ForOp loop);
+
+/// The loops that hold the kernel's dots, if each sums over a known depth, runs
+/// at most once, and writes nothing. Otherwise there are none.
+llvm::SmallVector<mlir::scf::ForOp> findProductLoops(KernelOp kernel);
 
 /// Whether `dot` is split into six products if its operands are f32.
 bool mayBeSplit(DotOp dot);

@@ -5,14 +5,15 @@
 // of the work. So the grid is cut in two, along its second axis:
 //
 //     shares:  each program of the tail, 11 times, for a share of its depth
-//     head:    the programs that fill whole waves, as they were written
 //     finish:  the tail again, with each loop replaced by the sum of its shares
+//     head:    the programs that fill whole waves, as they were written
 //
 // A product with few tiles is all tail. The shares are added in a fixed order.
 //
 //===----------------------------------------------------------------------===//
 
 #include "dialect/tile/Verify.h"
+
 #include "passes/Passes.h"
 #include "passes/analysis/Access.h"
 #include "passes/analysis/CostModel.h"
@@ -29,51 +30,18 @@ using Kernel = Alternatives::Kernel;
 
 /// The accumulators that a block has registers for. Work is counted in units of
 /// depth for so many, each of which takes an H100 about 9 ns.
-static constexpr int64_t kFullTile = 128 * 256, kNarrowExtent = 64;
-
-/// Whether the loop only adds to what it carries.
-static bool onlySums(scf::ForOp loop) {
-  return llvm::all_of(loop.getRegionIterArgs(), [&](BlockArgument carried) {
-    for (Value sum = carried; sum.hasOneUse();) {
-      OpOperand &use = *sum.use_begin();
-      Operation *user = use.getOwner();
-      if (&use == loop.getTiedLoopYieldedValue(carried))
-        return isa<Float32Type, Float64Type>(elementOf(sum)) &&
-               isa<TileType>(sum.getType()) &&
-               shapeOf(sum).size() + 3 <= kMaxRank;
-      if (user->getParentOp() != loop ||
-          !(isa<AddOp>(user) ||
-            (isa<DotOp>(user) && use.getOperandNumber() == 2)))
-        break;
-      sum = user->getResult(0);
-    }
-    return false;
-  });
-}
-
-/// The loops that hold the kernel's dots, if each sums over a known depth, runs
-/// at most once, and writes nothing. Otherwise there are none.
-static SmallVector<scf::ForOp> findProductLoops(KernelOp kernel) {
-  SetVector<scf::ForOp> loops;
-  for (DotOp dot : collect<DotOp>(kernel)) {
-    auto loop = dyn_cast<scf::ForOp>(dot->getParentOp());
-    if (!loop || loop->getParentOfType<LoopLikeOpInterface>() ||
-        !onlySums(loop) || !depthCoveredBy(loop) || !asSize(loop.getStep()) ||
-        !wouldOpBeTriviallyDead(loop))
-      return {};
-    loops.insert(loop);
-  }
-  return llvm::to_vector(loops);
-}
+static constexpr int64_t kFullTile = 128 * 256;
+/// The extents of small tiles. The least pays only where operands are split.
+static constexpr int64_t kNarrowExtent = 64, kTinyExtent = 32;
 
 namespace {
 class Sharer {
 public:
   /// `splits` says that the dots take f32 operands, as six products. A plan
-  /// that `isNarrow` has small tiles, for a result that is small too.
-  Sharer(Alternatives &all, bool splits, bool isNarrow)
-      : all(all), base(all.copy()), splits(splits), isNarrow(isNarrow),
-        head(all.fresh("HEAD")), count(all.fresh("SHARES")),
+  /// with a `narrow` extent has such tiles, for a result that is small too.
+  Sharer(Alternatives &all, bool splits, int64_t narrow)
+      : all(all), base(all.copy()), splits(splits), isNarrow(narrow > 0),
+        narrow(narrow), head(all.fresh("HEAD")), count(all.fresh("SHARES")),
         programs(all.fresh("TAIL")),
         axis(std::min<size_t>(base->getGrid().size() - 1, 1)) {}
 
@@ -85,15 +53,18 @@ public:
     if (!all.mayHold(conditions))
       return;
     std::string kind =
-        std::string(splits ? "f32_" : "") + (isNarrow ? "narrow_" : "");
+        std::string(splits ? "f32_" : "") + (narrow == kTinyExtent ? "tiny_"
+                                             : isNarrow            ? "narrow_"
+                                                                   : "");
     Kernel shares = makeShares();
     if (!shares)
       return;
     SmallVector<std::pair<std::string, Kernel>> kernels;
     kernels.emplace_back(kind + "shares", std::move(shares));
+    // The shares are still in L2 then.
+    kernels.emplace_back(kind + "finish", makeFinish());
     if (!isNarrow)
       kernels.emplace_back(kind + "head", makeHead());
-    kernels.emplace_back(kind + "finish", makeFinish());
     all.offer(conditions, kernels, sizes, suitsTypes());
   }
 
@@ -139,9 +110,8 @@ private:
       cutting.push_back(tunable);
       int64_t value = large.sizes[tunable.getName()].getMin();
       fixed.sizes[tunable.getName()] =
-          all.count(isNarrow
-                        ? std::min(value, choiceAtMost(tunable, kNarrowExtent))
-                        : value)
+          all.count(isNarrow ? std::min(value, choiceAtMost(tunable, narrow))
+                             : value)
               .size;
     }
     auto valueOf = [&](ChoiceAttr tunable) {
@@ -215,7 +185,7 @@ private:
         {shares, turns.with(SizeKind::Add, 1)},
         {saved, all.threshold(leastSaved, 0)}};
     if (isNarrow) {
-      conditions.push_back({sms / 4, tail});
+      conditions.push_back({narrow == kTinyExtent ? one : sms / 4, tail});
       return conditions;
     }
     Count isAlone = one.with(SizeKind::Sub, columns.atMost(1));
@@ -406,6 +376,7 @@ private:
   Alternatives &all;
   Kernel base;
   bool splits, isNarrow;
+  int64_t narrow;
   StringAttr head, count, programs;
   /// The grid's axis that is cut.
   size_t axis;
@@ -426,10 +397,10 @@ void offerShares(Alternatives &all, bool mayBeNarrow) {
   bool isKnown = !maySplit || !isa<SymbolType>(element);
   Value bits = isKnown ? Value() : bitsOf(all, element);
   for (bool splits : {false, true})
-    for (bool isNarrow : {false, true})
+    for (int64_t narrow : {int64_t(0), kTinyExtent, kNarrowExtent})
       if ((isKnown ? splits == maySplit : bits != nullptr) &&
-          (!isNarrow || mayBeNarrow))
-        Sharer(all, splits, isNarrow).offer([&] {
+          (!narrow || mayBeNarrow) && (narrow != kTinyExtent || splits))
+        Sharer(all, splits, narrow).offer([&] {
           HostBody &b = all.host();
           return bits ? b.apply<EqOp>(bits, b.index(splits ? 32 : 16))
                       : Value();

@@ -36,7 +36,7 @@ Attribute sweptExtent(KernelOp kernel) {
     for (Attribute extent : shapeOf(dot.getType()))
       if (isSetByCall(kernel, extent) &&
           llvm::none_of(accesses, [&](AccessOp access) {
-            return writes(access) &&
+            return writes(access) && !isPlainSum(access) &&
                    llvm::is_contained(shapeOf(access.getData()), extent);
           }))
         return extent;
@@ -126,7 +126,8 @@ private:
     bool isChained = false;
     int64_t scores = 0;
     for (auto dot : collect<DotOp>(kernel)) {
-      scores += llvm::is_contained(shapeOf(dot.getType()), extent);
+      scores += llvm::is_contained(shapeOf(dot.getType()), extent) &&
+                llvm::none_of(dot->getUsers(), isPlainSum);
       if (depthOf(dot) != extent)
         continue;
       Count columns = {shapeOf(dot.getType()).back()};
@@ -134,11 +135,20 @@ private:
       isChained = true;
     }
     bool isKnown = asConstant(across.size) || isSetByCall(kernel, across.size);
+    if (!isKnown)
+      across = all.count(256);
+    // Two warpgroups have registers for so many columns, and shared memory for
+    // chunks of so many elements.
+    constexpr int64_t mostColumns = 384, mostLoaded = 16384;
+    scores = std::max<int64_t>(scores, 1);
+    Count fitting = isChained ? all.count(mostColumns)
+                                        .with(SizeKind::Sub, across)
+                                        .atLeast(kLongestChunk / 2 * scores) /
+                                    scores
+                              : all.count(2 * kLongestChunk / scores);
     Attribute chunk = all.addTunable(
         kernel, "BN", 16, isChained ? kLongestChunk : 2 * kLongestChunk,
-        (all.threshold(16384, 16) / (isKnown ? across : all.count(256)))
-            .atMost((isChained ? 1 : 2) * kLongestChunk /
-                    std::max<int64_t>(scores, 1)));
+        (all.threshold(mostLoaded, 16) / across).atMost(fitting));
     Roller roller(kernel, extent, made);
     // It has only some of the ops of one that could be rolled.
     if (succeeded(roller.plan(/*quietly=*/false))) {

@@ -13,22 +13,35 @@ namespace tilewright::tile {
 #include "passes/Passes.h.inc"
 
 namespace {
-/// What the dots that have been started, and not awaited, give and read.
-struct Running {
+/// Dots that were committed together, and have not been awaited.
+struct Group {
+  Value token;
   SetVector<Value> results, buffers;
   bool readsRegisters = false;
+  /// Those that have to wait for it.
+  SmallVector<ReleaseOp> releases;
 
-  void add(StartDotOp op) {
-    for (Value operand : op->getOperands())
-      if (isa<BufferType>(operand.getType()))
-        buffers.insert(operand);
-    readsRegisters |= isa<TileType>(op.getA().getType());
-    for (Value acc : op.getAccs())
-      results.remove(acc);
-    results.insert_range(op.getResults());
+  bool reads(ReleaseOp release) const {
+    return llvm::any_of(buffers, [&](Value buffer) {
+      auto part = buffer.getDefiningOp<PartOp>();
+      return part && part.getRing() == release.getRing() &&
+             part.getPrevious() == release.getPrevious();
+    });
   }
 };
 } // namespace
+
+/// As one group.
+static Group together(ArrayRef<Group> groups) {
+  Group all = {groups.front().token};
+  for (const Group &group : groups) {
+    all.results.insert_range(group.results);
+    all.buffers.insert_range(group.buffers);
+    all.readsRegisters |= group.readsRegisters;
+    all.releases.append(group.releases);
+  }
+  return all;
+}
 
 /// Whether the one use of `tile` is as the accumulator of a dot in its block.
 static bool onlyAccumulates(Value tile) {
@@ -39,8 +52,9 @@ static bool onlyAccumulates(Value tile) {
          llvm::is_contained(user.getAccs(), tile);
 }
 
-static AwaitDotsOp await(TileBuilder &b, ValueRange tiles, ValueRange buffers) {
-  auto op = AwaitDotsOp::create(b, tiles.getTypes(), tiles, buffers);
+static AwaitDotsOp await(TileBuilder &b, ValueRange tiles, ValueRange buffers,
+                         Value spared = {}) {
+  auto op = AwaitDotsOp::create(b, tiles.getTypes(), tiles, buffers, spared);
   for (auto [tile, result] : llvm::zip(tiles, op.getResults()))
     tile.replaceAllUsesExcept(result, op);
   return op;
@@ -77,7 +91,7 @@ static scf::ForOp continuingLoop(scf::ForOp loop,
 /// Lets the dots at the end of a loop's body run on into the next trip, if that
 /// only adds to them. They may read only buffers that nothing but a release can
 /// change, and the body's own rings need a second slot.
-static bool runAcrossTrips(scf::ForOp loop, const Running &running) {
+static bool runAcrossTrips(scf::ForOp loop, const Group &running) {
   SmallVector<Value> results, outer;
   for (Value tile : running.results) {
     if (!tile.hasOneUse() ||
@@ -88,72 +102,134 @@ static bool runAcrossTrips(scf::ForOp loop, const Running &running) {
       return false;
     results.push_back(loop.getResult(index));
   }
-  SetVector<Value> rings;
   for (Value buffer : running.buffers) {
     auto part = buffer.getDefiningOp<PartOp>();
-    if (!part || running.readsRegisters)
+    if (!part || part.getPrevious() || running.readsRegisters)
       return false;
     if (part->getBlock() != loop.getBody())
       outer.push_back(buffer);
-    else if (rings.insert(part.getRing());
-             part.getRing().getDefiningOp<RingOp>().getSlots() < 2)
+    else if (part.getRing().getDefiningOp<RingOp>().getSlots() < 2)
       return false;
   }
   remark(loop, "each trip's dots run on into the next");
   TileBuilder b(loop.getLoc(), loop.getBody()->getTerminator());
-  AwaitDotsOp::create(b, TypeRange(), ValueRange(), ValueRange(),
-                      /*earlier=*/true);
-  for (Value ring : rings)
-    ReleaseOp::create(b, ring, /*previous=*/true);
+  await(b, {}, {}, running.token);
+  for (ReleaseOp release : running.releases) {
+    release->moveBefore(loop.getBody()->getTerminator());
+    release.setPrevious(true);
+  }
   while (scf::ForOp around = continuingLoop(loop, results))
     remark(loop = around, "shares one pipeline with the loop inside it");
   b.setInsertionPointAfter(loop);
   await(b, results, outer);
-  for (Value ring : rings)
-    ReleaseOp::create(b, ring);
+  for (ReleaseOp release : running.releases)
+    ReleaseOp::create(b, release.getRing());
   return true;
 }
 
-static void awaitInBlock(Block &block) {
-  Running running;
-  bool interrupted = false;
-  DenseSet<Value> acquired;
-  auto finish = [&](Block::iterator before) {
-    TileBuilder b(running.results.back().getLoc(), &block, before);
-    await(b, running.results.getArrayRef(), running.buffers.getArrayRef());
-    running = {};
-    interrupted = true;
-  };
-  for (Operation &op : block) {
-    // A stage may reuse the memory that they read, and an acquire may wait for
-    // a slot that they hold.
-    bool stops = isa<StageOp, AcquireOp>(op) || op.getNumRegions() > 0;
-    if (op.hasTrait<OpTrait::IsTerminator>()) {
-      auto loop = dyn_cast<scf::ForOp>(block.getParentOp());
-      if (running.results.empty() ||
-          (loop && !interrupted && runAcrossTrips(loop, running)))
+namespace {
+class Awaiter {
+public:
+  explicit Awaiter(Block &block) : block(block) {}
+
+  void run() {
+    for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
+      if (op->hasTrait<OpTrait::IsTerminator>()) {
+        auto loop = dyn_cast<scf::ForOp>(block.getParentOp());
+        if (!loop || interrupted || running.empty() ||
+            !runAcrossTrips(loop, together(running)))
+          finish(running.size(), op->getIterator());
         return;
-      return finish(op.getIterator());
+      }
+      size_t count = running.size();
+      while (count && !waitsFor(op, running[count - 1]))
+        --count;
+      finish(count, op->getIterator());
+      visit(op);
     }
-    if (!running.results.empty() &&
-        (stops || llvm::any_of(op.getOperands(), [&](Value operand) {
-           return running.results.contains(operand) &&
-                  !onlyAccumulates(operand);
-         })))
-      finish(op.getIterator());
-    interrupted |= op.getNumRegions() > 0;
+    finish(running.size(), block.end());
+  }
+
+private:
+  static bool waitsFor(Operation *op, const Group &group) {
+    // An acquire leaves the slot that they may be reading.
+    if (auto acquire = dyn_cast<AcquireOp>(op))
+      return llvm::any_of(group.releases, [&](ReleaseOp release) {
+        return release.getRing() == acquire.getRing();
+      });
+    return op
+        ->walk([&](Operation *inner) {
+          bool waits = (inner != op && isa<StartDotOp, AcquireOp>(inner)) ||
+                       isa<LoopLikeOpInterface>(inner) ||
+                       llvm::any_of(inner->getOperands(), [&](Value operand) {
+                         return group.results.contains(operand) &&
+                                !onlyAccumulates(operand);
+                       });
+          return waits ? WalkResult::interrupt() : WalkResult::advance();
+        })
+        .wasInterrupted();
+  }
+
+  void visit(Operation *op) {
+    interrupted |= op->getNumRegions() > 0;
     // The previous slot would then not be that of the previous trip.
     if (auto acquire = dyn_cast<AcquireOp>(op))
       interrupted |= !acquired.insert(acquire.getRing()).second;
     if (auto dot = dyn_cast<StartDotOp>(op))
-      running.add(dot);
+      start(dot);
+    if (auto release = dyn_cast<ReleaseOp>(op))
+      for (Group &group : llvm::reverse(running))
+        if (group.reads(release))
+          return group.releases.push_back(release);
   }
-  if (!running.results.empty())
-    finish(block.end());
-}
 
-/// After the last op that reads the slot, unless a loop has seen to it.
+  void start(StartDotOp dot) {
+    for (Group &group : running)
+      for (Value acc : dot.getAccs())
+        group.results.remove(acc);
+    // A group whose sums have all been taken over is not worth waiting for.
+    if (running.empty() || !running.back().results.empty() || isSpared) {
+      TileBuilder b(dot);
+      running.push_back({CommitDotsOp::create(b, b.getType<TokenType>())});
+    }
+    isSpared = false;
+    Group &group = running.back();
+    group.token.getDefiningOp()->moveAfter(dot);
+    for (Value operand : dot->getOperands())
+      if (isa<BufferType>(operand.getType()))
+        group.buffers.insert(operand);
+    group.readsRegisters |= isa<TileType>(dot.getA().getType());
+    group.results.insert_range(dot.getResults());
+  }
+
+  /// Waits for the first `count` groups.
+  void finish(size_t count, Block::iterator before) {
+    if (!count)
+      return;
+    Group ended = together(ArrayRef(running).take_front(count));
+    running.erase(running.begin(), running.begin() + count);
+    TileBuilder b(ended.token.getLoc(), &block, before);
+    await(b, ended.results.getArrayRef(), ended.buffers.getArrayRef(),
+          running.empty() ? Value() : running.front().token);
+    for (ReleaseOp release : ended.releases)
+      release->moveBefore(&block, before);
+    interrupted = true;
+    isSpared = true;
+  }
+
+  Block &block;
+  SmallVector<Group> running;
+  DenseSet<Value> acquired;
+  bool interrupted = false;
+  /// A wait has come since the last commit, which therefore cannot move.
+  bool isSpared = false;
+};
+} // namespace
+
+/// After the last op that reads the slot.
 static void release(AcquireOp acquire) {
+  if (acquire.getHeld())
+    return;
   Block *block = acquire->getBlock();
   Operation *last = acquire;
   for (Operation *user = acquire->getNextNode(); user;
@@ -162,8 +238,7 @@ static void release(AcquireOp acquire) {
       continue;
     if (isa<AcquireOp>(user))
       break;
-    if (isa<ReleaseOp>(user))
-      return;
+
     for (Operation *reader : user->getUsers()) {
       if (isa<FetchOp>(reader) && isFetchedByDot(reader->getResult(0)))
         reader = *reader->user_begin();
@@ -184,9 +259,9 @@ struct AwaitDotsPass
     SetVector<Block *> blocks;
     for (StartDotOp op : collect<StartDotOp>(kernel))
       blocks.insert(op->getBlock());
-    for (Block *block : blocks)
-      awaitInBlock(*block);
     llvm::for_each(collect<AcquireOp>(kernel), release);
+    for (Block *block : blocks)
+      Awaiter(*block).run();
     return success();
   }
 };

@@ -5,7 +5,9 @@
 #include "dialect/tile/Build.h"
 #include "dialect/tile/Size.h"
 #include "dialect/tile/Verify.h"
+
 #include "passes/analysis/Access.h"
+#include "passes/analysis/Notes.h"
 #include "passes/schedule/Pointwise.h"
 
 using namespace mlir;
@@ -15,14 +17,18 @@ namespace tilewright::tile {
 /// The elements that a producer's thread loads before it deposits them.
 static constexpr int64_t kBatch = 32;
 
-/// Vectors along `contiguous`, then the producer's threads, then registers.
-static Layout producerLayout(Value tile, unsigned contiguous, int64_t width) {
-  Bases bits;
+/// Vectors along `contiguous`, then the producer's threads, then registers. At
+/// most `lineLanes` threads share a line.
+static Layout producerLayout(Value tile, unsigned contiguous, int64_t width,
+                             int64_t lineLanes) {
+  Bases bits, further;
   for (unsigned axis : {contiguous, 1 - contiguous}) {
     AxisBits along(shapeOf(tile), axis);
     for (int64_t bit = 1; bit < along.extent; bit *= 2)
-      bits.push_back(bit << along.shift);
+      (axis == contiguous && bit >= width * lineLanes ? further : bits)
+          .push_back(bit << along.shift);
   }
+  bits.append(further);
   size_t next = 0;
   auto take = [&](Bases &into, size_t count) {
     for (; count > 0; --count, ++next)
@@ -64,17 +70,17 @@ static void hoist(Operation *op, Operation *acquire) {
 namespace {
 class ProducerBuilder {
 public:
-  ProducerBuilder(ArrayRef<Ring> rings, Operation *place) : b(place) {
-    for (const Ring &ring : rings) {
-      for (const Part &part : ring.parts) {
-        parts[part.stream->load] = {&ring, &part};
+  ProducerBuilder(ArrayRef<const Ring *> rings, Operation *place) : b(place) {
+    for (const Ring *ring : rings) {
+      for (const Part &part : ring->parts) {
+        parts[part.stream->load] = {ring, &part};
         needed.insert_range(part.stream->inputs);
       }
     }
   }
 
-  void run(KernelOp kernel) {
-    auto producer = ProducerOp::create(b);
+  void run(KernelOp kernel, unsigned warps) {
+    auto producer = ProducerOp::create(b, warps);
     b.createBlock(&producer.getBodyRegion());
     copyBlock(*kernel.getBody());
     if (!deposits.empty())
@@ -128,7 +134,7 @@ private:
         PartOp::create(b, stream.panels.bufferType(), op, part.offset);
     switch (stream.way) {
     case Stream::Way::Bulk:
-      copyInBulk(cast<LoadOp>(*stream.load), buffer, part.multicast);
+      copyInBulk(cast<LoadOp>(*stream.load), buffer, part);
       break;
     case Stream::Way::Lines:
       copyByThreads(cast<LoadOp>(*stream.load), stream.panels, buffer);
@@ -141,7 +147,7 @@ private:
       ReleaseOp::create(b, op);
   }
 
-  void copyInBulk(LoadOp load, Value buffer, bool multicast) {
+  void copyInBulk(LoadOp load, Value buffer, const Part &part) {
     SmallVector<int32_t> axes(load.getAxes());
     DenseI64ArrayAttr box;
     if (shapeOf(load.getType()) != shapeOf(buffer) ||
@@ -153,11 +159,13 @@ private:
       }
       box = b.getDenseI64ArrayAttr(shape);
     }
-    BulkLoadOp::create(
+    auto made = BulkLoadOp::create(
         b, load.getView(),
         llvm::map_to_vector(load.getIndices(),
                             [&](Value index) { return mapped(index); }),
-        axes, buffer, multicast, box);
+        axes, buffer, part.multicast, box);
+    if (std::optional<int64_t> columns = part.stream->columns)
+      made->setAttr(kColumns, b.getI64IntegerAttr(*columns));
   }
 
   void gather(const Stream &stream, Value buffer) {
@@ -205,7 +213,17 @@ private:
           findVectorization(load, facts).value_or(Vectorization());
       int64_t width = vector.axis == contiguous ? vector.width : 1;
       Value tile = load.getData();
-      Layout layout = producerLayout(tile, contiguous, width);
+      // A thread works out the place of each line that it has a part of. If
+      // that
+      // changes from trip to trip, it had better have few lines.
+      constexpr int64_t fewLanes = 8, allLanes = 32 * kProducerWarps;
+      bool picksAnew = llvm::any_of(indices, [&](Operation *op) {
+        return isa<GatherOp>(op) && op->getBlock() == deposit->getBlock() &&
+               isa<scf::ForOp>(op->getParentOp());
+      });
+      Layout layout =
+          producerLayout(tile, contiguous, width,
+                         picksAnew && width > 1 ? fewLanes : allLanes);
       tile.setType(withLayout(tile.getType(), layout));
       for (Operation *op : llvm::make_filter_range(indices, makesTile)) {
         Value each = op->getResult(0);
@@ -229,8 +247,21 @@ private:
 };
 } // namespace
 
-void buildProducer(KernelOp kernel, ArrayRef<Ring> rings, Operation *place) {
-  ProducerBuilder(rings, place).run(kernel);
+void buildProducers(KernelOp kernel, ArrayRef<Ring> rings, Operation *place) {
+  bool needsThreads =
+      llvm::any_of(rings, std::mem_fn(&Ring::isFilledByThreads));
+  std::array<SmallVector<const Ring *>, 2> shares;
+  for (const Ring &ring : rings) {
+    bool inLoop = llvm::any_of(rings, [&](const Ring &other) {
+      return other.op == ring.op &&
+             other.parts.front().stream->load->getParentOfType<scf::ForOp>();
+    });
+    shares[inLoop && !needsThreads].push_back(&ring);
+  }
+  for (ArrayRef<const Ring *> share : shares)
+    if (!share.empty())
+      ProducerBuilder(share, place)
+          .run(kernel, needsThreads ? kProducerWarps : 1);
 }
 
 } // namespace tilewright::tile

@@ -19,12 +19,18 @@ struct Ring {
   RingOp op;
   /// In the order written.
   llvm::SmallVector<Part> parts;
+
+  bool isFilledByThreads() const {
+    return llvm::any_of(
+        parts, [](const Part &part) { return !part.stream->isBulk(); });
+  }
 };
 
-/// Makes the producer of `rings` before `place`. It leaves the loads as they
-/// are.
-void buildProducer(KernelOp kernel, llvm::ArrayRef<Ring> rings,
-                   mlir::Operation *place);
+/// Makes the producers of `rings` before `place`, and leaves the loads as they
+/// are. If TMA fills them all, the rings of loops get a warp of their own. It
+/// can then run on into the next program while the other waits for a slot.
+void buildProducers(KernelOp kernel, llvm::ArrayRef<Ring> rings,
+                    mlir::Operation *place);
 
 } // namespace tilewright::tile
 

@@ -2,6 +2,7 @@
 
 #include "dialect/tile/Build.h"
 #include "passes/Passes.h"
+#include "passes/analysis/Notes.h"
 #include "passes/schedule/Producer.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -21,13 +22,23 @@ static bool standTogether(Operation *first, Operation *second) {
   return first == second;
 }
 
-/// The streams that stand together, in order.
+/// Whether only dots that run a trip late read `tile`.
+static bool isLate(Value tile) {
+  return llvm::all_of(tile.getUsers(), [](Operation *user) {
+    return isa<PermuteOp, ReshapeOp>(user) ? isLate(user->getResult(0))
+                                           : user->hasAttr(kLate);
+  });
+}
+static bool isLate(const Stream &stream) { return isLate(stream.tile()); }
+
+/// The streams that stand together and are wanted on the same trip, in order.
 static SmallVector<ArrayRef<Stream>> findRuns(ArrayRef<Stream> streams) {
   SmallVector<ArrayRef<Stream>> runs;
   while (!streams.empty()) {
     size_t count = 1;
     while (count < streams.size() &&
-           standTogether(streams[count - 1].load, streams[count].load))
+           standTogether(streams[count - 1].load, streams[count].load) &&
+           isLate(streams[0]) == isLate(streams[count]))
       ++count;
     runs.push_back(streams.take_front(count));
     streams = streams.drop_front(count);
@@ -103,12 +114,13 @@ static RingOp makeRing(TileBuilder &b, KernelOp kernel,
       const Stream &stream = *part->stream;
       part->offset = bytes;
       part->multicast = gang > 1 && stream.common &&
-                        stream.panels.lines / gang >= Panels::kLeastLines;
+                        stream.panels.holders(stream.columns).second %
+                                (gang * Panels::kLeastLines) ==
+                            0;
       multicast |= part->multicast;
       bytes += stream.bytes();
       if (stream.isBulk())
-        bulkBytes += elementCount(shapeOf(stream.panels.matrix)) *
-                     byteSize(elementOf(stream.panels.matrix));
+        bulkBytes += stream.writtenBytes();
     }
   }
   // What is loaded once for each program needs at most a slot for the next.
@@ -116,7 +128,7 @@ static RingOp makeRing(TileBuilder &b, KernelOp kernel,
   unsigned slots = kernel.getStages().value_or(1);
   if (hasLoopRing && !first->getParentOfType<scf::ForOp>())
     slots = std::min(slots, 2U);
-  return RingOp::create(b, first.getLoc(), b.getI32Type(), slots, bytes,
+  return RingOp::create(b, first.getLoc(), b.getType<RingType>(), slots, bytes,
                         bulkBytes, multicast, IntegerAttr(), IntegerAttr());
 }
 
@@ -127,10 +139,6 @@ static Block *blockOf(const Ring &ring) {
 /// Loops that follow one another, and load alike, can take turns at one ring.
 /// So can the slots that one run was cut into.
 static void shareWithEarlier(Ring &ring, ArrayRef<Ring> earlier) {
-  auto byThreads = [](const Ring &some) {
-    return llvm::any_of(
-        some.parts, [](const Part &part) { return !part.stream->isBulk(); });
-  };
   auto isAround = [&](const Ring &other) {
     Region *x = blockOf(ring)->getParent(), *y = blockOf(other)->getParent();
     return (x->isAncestor(y) || y->isAncestor(x)) &&
@@ -139,7 +147,9 @@ static void shareWithEarlier(Ring &ring, ArrayRef<Ring> earlier) {
   };
   for (const Ring &other : earlier) {
     if (other.op->getAttrDictionary() == ring.op->getAttrDictionary() &&
-        byThreads(other) == byThreads(ring) &&
+        other.isFilledByThreads() == ring.isFilledByThreads() &&
+        isLate(*other.parts.front().stream) ==
+            isLate(*ring.parts.front().stream) &&
         llvm::none_of(earlier, [&](const Ring &user) {
           return user.op == other.op && isAround(user);
         })) {
@@ -211,7 +221,7 @@ static void streamLoads(KernelOp kernel, ArrayRef<Stream> streams) {
     ring.op = makeRing(b, kernel, ring.parts, hasLoopRing);
     shareWithEarlier(ring, ArrayRef(rings).take_front(index));
   }
-  buildProducer(kernel, rings, start);
+  buildProducers(kernel, rings, start);
   llvm::for_each(rings, consume);
   eraseDeadOps(kernel);
   SmallVector<Operation *> ops = collect(kernel);

@@ -5,6 +5,7 @@
 #include "passes/Passes.h"
 #include "passes/analysis/DotLayouts.h"
 #include "passes/analysis/Movement.h"
+#include "passes/analysis/Notes.h"
 #include "passes/analysis/Remarks.h"
 
 using namespace mlir;
@@ -14,8 +15,7 @@ namespace tilewright::tile {
 #define GEN_PASS_DEF_USEWARPGROUPSPASS
 #include "passes/Passes.h.inc"
 
-/// Four warps multiply 64 rows by up to 256 columns.
-static constexpr int64_t kWarps = 4, kRows = 64, kMostColumns = 256;
+static constexpr int64_t kMostColumns = 256;
 
 /// The buffer that `tile` was fetched from, if wgmma can read it there; else
 /// the tile. Only 16-bit operands may be contiguous across `depthAxis`.
@@ -33,6 +33,7 @@ static bool continues(StartDotOp earlier, StartDotOp later) {
   auto last = earlier.getBs().back().getDefiningOp<PartOp>(),
        next = later.getBs()[0].getDefiningOp<PartOp>();
   if (!last || !next || earlier.getA() != later.getA() ||
+      earlier->hasAttr(kColumns) || later->hasAttr(kColumns) ||
       last.getType() != next.getType() || last.getRing() != next.getRing() ||
       last.getOffset() + bufferBytes(last) != next.getOffset())
     return false;
@@ -60,24 +61,14 @@ static void mergeWithEarlier(StartDotOp later) {
     TileBuilder b(earlier);
     auto merged = StartDotOp::create(b, ValueRange(accs).getTypes(),
                                      later.getA(), rights, accs);
+    if (earlier->hasAttr(kLate) && later->hasAttr(kLate))
+      merged->setAttr(kLate, b.getUnitAttr());
     earlier.replaceAllUsesWith(merged.getResults().drop_back());
     later.replaceAllUsesWith(merged.getResults().take_back());
     earlier.erase();
     later.erase();
     return;
   }
-}
-
-/// Empty if `dot` can be a wgmma.
-static StringRef findObstacle(DotOp dot, KernelOp kernel) {
-  return !targetOf(kernel).has(kWgmma)   ? "needs sm_90a"
-         : elementOf(dot.getA()).isF64() ? "has no f64"
-         : elementOf(dot.getA()).isInteger() &&
-                 elementOf(dot.getA()) != elementOf(dot.getB())
-             ? "cannot mix i8 and u8"
-         : kernel.getWarps() < kWarps                  ? "needs four warps"
-         : staticShape(shapeOf(dot.getA()))[0] < kRows ? "needs 64 rows"
-                                                       : "";
 }
 
 static void leaveToWarps(DotOp dot, KernelOp kernel, StringRef obstacle) {
@@ -93,12 +84,18 @@ static void leaveToWarps(DotOp dot, KernelOp kernel, StringRef obstacle) {
 }
 
 static void start(DotOp dot, KernelOp kernel) {
-  if (StringRef obstacle = findObstacle(dot, kernel); !obstacle.empty())
+  if (StringRef obstacle = whyNotWgmma(dot); !obstacle.empty())
     return leaveToWarps(dot, kernel, obstacle);
   TileBuilder b(dot);
   auto started = StartDotOp::create(
       b, TypeRange(dot.getType()), inPlace(dot.getA(), 1),
       ValueRange(inPlace(dot.getB(), 0)), ValueRange(dot.getAcc()));
+  started->setDiscardableAttrs(dot->getDiscardableAttrDictionary());
+  if (std::optional<int64_t> columns = trimmedColumns(dot))
+    remark(dot, "multiplies only the {0} columns that are not padding",
+           *columns);
+  else
+    started->removeAttr(kColumns);
   remark(dot, "multiplies {0} by wgmma, with the left operand in {1}",
          dtypeName(toDType(elementOf(dot.getA()))),
          isa<TileType>(started.getA().getType()) ? "registers"

@@ -14,6 +14,7 @@
 #include "passes/Passes.h"
 #include "passes/analysis/Facts.h"
 #include "passes/analysis/Footprint.h"
+#include "passes/analysis/Notes.h"
 #include "passes/analysis/Remarks.h"
 #include "passes/shape/Masks.h"
 
@@ -116,6 +117,8 @@ private:
     tie = b.cast(tie, type);
     Value key = sort(b.apply<OrOp>(
         b.apply<ShlOp>(b.cast(rank, type), like(tie, shift)), tie))[0];
+    key.getDefiningOp()->setAttr(kPositions,
+                                 b.getDenseI64ArrayAttr({isFloat, shift}));
     return {b.apply<ShrOp>(key, like(key, shift)),
             b.apply<AndOp>(key, like(key, (int64_t(1) << shift) - 1))};
   }

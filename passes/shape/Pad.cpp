@@ -10,6 +10,7 @@
 #include "passes/Passes.h"
 #include "passes/analysis/Access.h"
 #include "passes/analysis/Footprint.h"
+#include "passes/analysis/Notes.h"
 #include "passes/analysis/Remarks.h"
 #include "passes/product/Dots.h"
 #include "passes/shape/Masks.h"
@@ -39,7 +40,10 @@ public:
           .Case<ReduceOp, ScanOp>(
               [&](auto combining) { maskInputs(combining); })
           .Case([&](SortKeysOp sort) { maskKeys(sort); })
-          .Case([&](DotOp dot) { maskDepth(dot); })
+          .Case([&](DotOp dot) {
+            maskDepth(dot);
+            noteColumns(dot);
+          })
           .Case([&](TakeOp take) { maskTake(take); })
           .Default([&](Operation *) { maskEffect(op); });
     kernel.getBody()->walk([&](Operation *op) {
@@ -98,6 +102,28 @@ private:
     });
   }
 
+  /// Those of a matrix that tensor cores and TMA can take without its padding.
+  std::optional<int64_t> wholeColumns(Value tile) const {
+    constexpr int64_t most = 256;
+    ShapeRef shape = shapeOf(tile);
+    std::optional<int64_t> columns =
+        shape.size() == 2 ? asConstant(shape[1]) : std::nullopt;
+    return KernelOp(kernel).getPipelined() && columns && grows(shape[1]) &&
+                   *columns < most && *columns % kLeastDotExtent == 0
+               ? columns
+               : std::nullopt;
+  }
+
+  void noteColumns(DotOp dot) const {
+    Builder b(dot);
+    if (std::optional<int64_t> columns = wholeColumns(dot)) {
+      dot->setAttr(kColumns, b.getI64IntegerAttr(*columns));
+      kernel->setAttr(
+          kColumns, b.getI64IntegerAttr(std::max(
+                        *columns, notedNumber(kernel, kColumns).value_or(0))));
+    }
+  }
+
   bool needsNoMask(AccessOp access, unsigned axis) const {
     return endsWithView(access, axis) ||
            (isa<LoadOp>(*access) && onlyPadsProducts(access.getData(), axis) &&
@@ -129,6 +155,10 @@ private:
     for (auto [axis, extent] : llvm::enumerate(shapeOf(data)))
       if (grows(extent) && !(access && needsNoMask(access, axis)))
         valid = b.both(valid, isBelow(b, data.getType(), axis, extent));
+    if (std::optional<int64_t> columns = wholeColumns(data);
+        columns && valid && isa<StoreOp>(op) && !access.getMask() &&
+        !grows(shapeOf(data)[0]))
+      op->setAttr(kColumns, b.getI64IntegerAttr(*columns));
     if (valid)
       maskOut(op, valid);
   }

@@ -36,10 +36,6 @@ static Value lowest(TileBuilder &b, Type element) {
   return real(b, element.isF64() ? -DBL_MAX : -FLT_MAX, element);
 }
 
-static bool isPositiveScalar(Value value) {
-  return isScalarAtHeart(value) && isPositive(value);
-}
-
 namespace {
 /// The operands by which a sink's terms come from an exponential, the sink's
 /// own first.
@@ -48,18 +44,18 @@ constexpr size_t kLongestPath = 8;
 
 /// What the terms of some sums are the exponential of.
 struct Scores {
-  /// The scores, less a positive scalar that `scale` multiplies or divides by.
+  /// The scores, before the positive scalar `scale` multiplies or `divides`
+  /// them.
   Value raw;
-  Operation *scale = nullptr;
+  Value scale;
+  bool divides = false;
   Value top, terms;
   SmallVector<Path> paths;
 
   Value scaled(TileBuilder &b, Value value) const {
-    if (!scale)
-      return value;
-    bool isFirst = !isPositiveScalar(scale->getOperand(1));
-    return b.elementwiseLike(
-        scale, {value, beforeBroadcasts(scale->getOperand(!isFirst))});
+    return !scale    ? value
+           : divides ? b.apply<DivOp>(value, scale)
+                     : b.apply<MulOp>(value, scale);
   }
 };
 
@@ -154,6 +150,11 @@ private:
   static bool isBinary(const Path &path) {
     return isa<Exp2Op, FastExp2Op>(path.back()->get().getDefiningOp());
   }
+  static bool narrows(const Path &path) {
+    return llvm::any_of(llvm::drop_begin(path), [](OpOperand *step) {
+      return isa<CastOp>(step->getOwner());
+    });
+  }
   /// The operand of a step that is not on the path: a factor or a condition.
   static Value otherOf(OpOperand *step) {
     Operation *op = step->getOwner();
@@ -214,9 +215,7 @@ private:
         continue;
       // Without the factors that move out, weights might not fit a narrow type.
       auto steps = llvm::drop_begin(path);
-      bool narrows = llvm::any_of(
-          steps, [](OpOperand *step) { return isa<CastOp>(step->getOwner()); });
-      if (!narrows || llvm::none_of(steps, [&](OpOperand *step) {
+      if (!narrows(path) || llvm::none_of(steps, [&](OpOperand *step) {
             return !isa<CastOp, SelectOp>(step->getOwner()) &&
                    !isLevel(otherOf(step));
           }))
@@ -227,24 +226,57 @@ private:
 
   /// `value` without a positive factor, which is noted in `scores`. A mask of
   /// -inf is the same with or without it.
-  Value unscale(TileBuilder &b, Value value, Scores &scores) const {
+  Value unscale(TileBuilder &b, Value value, Scores &scores,
+                unsigned depth = 3) const {
     Operation *op = value.getDefiningOp();
     if (auto select = dyn_cast_if_present<SelectOp>(op))
       for (unsigned kept : {1, 2})
         if (isConstant(op->getOperand(3 - kept), -INFINITY)) {
           SmallVector<Value> operands(op->getOperands());
-          operands[kept] = unscale(b, operands[kept], scores);
+          operands[kept] = unscale(b, operands[kept], scores, depth);
           if (!scores.scale)
             return value;
           Value made = b.elementwiseLike(op, operands);
           made.setLoc(op->getLoc());
           return made;
         }
-    for (unsigned factor : {1, 0})
-      if ((isa_and_present<MulOp>(op) ||
-           (isa_and_present<DivOp>(op) && factor)) &&
-          isPositiveScalar(op->getOperand(factor)))
-        return (scores.scale = op)->getOperand(1 - factor);
+    if (auto select = dyn_cast_if_present<SelectOp>(op);
+        select && depth && isScalarAtHeart(select.getA())) {
+      std::array<Scores, 2> sides;
+      std::array<Value, 2> raws = {select.getB(), select.getC()};
+      for (auto [raw, side] : llvm::zip(raws, sides)) {
+        Value found = unscale(b, raw, side, depth - 1);
+        if (side.scale && !side.divides)
+          raw = found;
+        else
+          side.scale = real(b, 1, elementOf(value));
+      }
+      if (raws[0] == select.getB() && raws[1] == select.getC())
+        return value;
+      Value condition = beforeBroadcasts(select.getA());
+      scores.scale =
+          b.apply<SelectOp>(condition, sides[0].scale, sides[1].scale);
+      return b.apply<SelectOp>(condition, raws[0], raws[1]);
+    }
+    for (unsigned factor : {1, 0}) {
+      if (!isa_and_present<MulOp, DivOp>(op) || (isa<DivOp>(op) && !factor) ||
+          !isScalarAtHeart(op->getOperand(factor)))
+        continue;
+      Value scale = beforeBroadcasts(op->getOperand(factor)),
+            raw = op->getOperand(1 - factor);
+      scores.divides = isa<DivOp>(op);
+      scores.scale = scale;
+      if (isPositive(scale))
+        return raw;
+      // Any other is tested when the kernel runs, and stays in if it fails.
+      Type element = elementOf(scale);
+      Value suits =
+          b.both(b.apply<GeOp>(scale, real(b, 1 / kMostScale, element)),
+                 b.apply<LeOp>(scale, real(b, kMostScale, element)));
+      scores.scale = b.apply<SelectOp>(suits, scale, real(b, 1, element));
+      return b.apply<SelectOp>(suits, raw,
+                               b.elementwiseLike(op, op->getOperands()));
+    }
     return value;
   }
 
@@ -266,12 +298,14 @@ private:
                           unscale(b, value, scores), none));
     scores.top = b.reduce(MaxOp::getOperationName(), scores.raw, none, axis);
     Value shift = noted<MaxOp>(b.apply<MaxOp>(scores.top, lowest(b, element)));
-    // The difference is exact near the maximum, however large that is. An fma
-    // of the unscaled score would be one op less, but could overflow.
+    // The difference is exact near the maximum, however large that is.
     scores.terms = b.apply<FastExp2Op>(noted<MulOp>(b.apply<MulOp>(
         b.apply<SubOp>(scores.raw, shift),
         scores.scaled(b,
                       real(b, isBinary ? 1 : std::numbers::log2e, element)))));
+    if (element.isF32() && llvm::any_of(scores.paths, narrows))
+      scores.terms.getDefiningOp()->getOperand(0).getDefiningOp()->setAttr(
+          kExponent, b.getUnitAttr());
   }
 
   /// The steps of `path` that vary along the extent, applied to `terms`.
@@ -286,39 +320,55 @@ private:
     return terms;
   }
 
+  /// A scalar that must hold for a select on `condition` to leave anything out,
+  /// as an option does that switches a mask on. Null if there is none.
+  static Value mayLeaveOut(Value condition, bool keepsFirst) {
+    auto choice = condition.getDefiningOp<SelectOp>();
+    auto otherwise = dyn_cast_if_present<BoolAttr>(
+        choice ? splatConstant(choice.getC()) : Attribute());
+    return otherwise && otherwise.getValue() == keepsFirst &&
+                   isScalarAtHeart(choice.getA())
+               ? beforeBroadcasts(choice.getA())
+               : Value();
+  }
+
   /// The other steps, applied to the sum of those terms. The result takes the
   /// place of the path's sink.
   void finish(const Path &path, const Scores &scores, Value sum) const {
     Operation *sink = path.front()->getOwner();
     TileBuilder b(sink);
     Type element = elementOf(sum);
-    Value zero = b.zero(element), isNothing = b.apply<EqOp>(sum, zero);
-    Value factor =
+    Value zero = b.zero(element), one = real(b, 1, element);
+    // The factors are gathered, so that the sum is multiplied only once.
+    Value factor = b.cast(
         b.elementwiseLike(path.back()->get().getDefiningOp(),
                           b.apply<SubOp>(scores.scaled(b, scores.top),
-                                         level(b, differenceOf(path).getB())));
-    Value result = b.apply<MulOp>(sum, b.cast(factor, element));
+                                         level(b, differenceOf(path).getB()))),
+        element);
+    Value result = sum;
     for (OpOperand *step : llvm::reverse(llvm::drop_begin(path))) {
       Operation *op = step->getOwner();
       Value other = otherOf(step);
+      bool isFirst = step->getOperandNumber() == 1;
       if (!other || !isLevel(other)) {
         // What was left out does not show a NaN of the factors so far.
         if (isa<SelectOp>(op))
-          result = b.apply<SelectOp>(isNothing, zero, result);
+          factor = b.apply<SelectOp>(
+              b.both(mayLeaveOut(other, isFirst), b.apply<EqOp>(sum, zero)),
+              zero, factor);
       } else if (isa<SelectOp>(op)) {
-        bool isFirst = step->getOperandNumber() == 1;
+        result = b.apply<MulOp>(result, std::exchange(factor, one));
         result = b.apply<SelectOp>(level(b, other), isFirst ? result : zero,
                                    isFirst ? zero : result);
       } else {
         other = b.cast(level(b, other), element);
-        result = b.apply<MulOp>(
-            result, isa<MulOp>(op)
-                        ? other
-                        : b.apply<DivOp>(real(b, 1, element), other));
+        factor = b.apply<MulOp>(
+            factor, isa<MulOp>(op) ? other : b.apply<DivOp>(one, other));
       }
     }
-    result = b.apply<SelectOp>(b.apply<EqOp>(b.size(extent), b.index(0)), zero,
-                               result);
+    result = b.apply<MulOp>(
+        result, b.apply<SelectOp>(b.apply<EqOp>(b.size(extent), b.index(0)),
+                                  zero, factor));
     if (auto dot = dyn_cast<DotOp>(sink); dot && !isZeroConstant(dot.getAcc()))
       result = b.apply<AddOp>(result, dot.getAcc());
     sink->getResult(0).replaceAllUsesWith(result);

@@ -283,10 +283,22 @@ void Roller::finishDot(DotOp op, scf::ForOp loop, unsigned first,
   Operation *yield = loop.getBody()->getTerminator();
   TileBuilder b(op.getLoc(), yield);
   SmallVector<Value> operands;
-  for (unsigned side : {0, 1})
-    operands.push_back(identityPastEnd(
-        b, yield->getOperand(first + side), op->getOperand(side),
-        b.zero(elementOf(op->getOperand(side))), depthAxis(op, side), trip));
+  for (unsigned side : {0, 1}) {
+    Value part = yield->getOperand(first + side), whole = op->getOperand(side);
+    auto masked = [&](TileBuilder &at, Value tile) {
+      return identityPastEnd(at, tile, whole, at.zero(elementOf(tile)),
+                             depthAxis(op, side), trip);
+    };
+    // Narrow values go to the tensor cores in pairs, which a mask would part.
+    auto cast = part.getDefiningOp<CastOp>();
+    if (!isSwept || !cast || !elementOf(cast.getA()).isF32()) {
+      operands.push_back(masked(b, part));
+      continue;
+    }
+    TileBuilder before(cast);
+    cast->setOperand(0, masked(before, cast.getA()));
+    operands.push_back(part);
+  }
   yield->setOperands(first, 2,
                      DotOp::create(b, op.getType(), operands[0], operands[1],
                                    loop.getRegionIterArgs()[first],

@@ -12,9 +12,11 @@
 
 #include "dialect/tile/Size.h"
 #include "dialect/tile/Verify.h"
+
 #include "passes/Passes.h"
 #include "passes/analysis/Access.h"
 #include "passes/analysis/Footprint.h"
+#include "passes/analysis/Notes.h"
 #include "passes/analysis/Remarks.h"
 #include "passes/shape/Sorts.h"
 
@@ -120,6 +122,26 @@ static Value leastAlongLast(TileBuilder &b, Value keys) {
   return ReshapeOp::create(b, valueType(outer, elementOf(keys)), least);
 }
 
+/// The numbers of the groups whose `least` keys are least, as a tile of `type`.
+static Value bestGroups(TileBuilder &b, SortKeysOp op, Value least, Type type) {
+  Type keys = withElement(type, elementOf(least));
+  auto bits = op->getAttrOfType<DenseI64ArrayAttr>(kPositions);
+  if (!bits) {
+    Value numbers =
+        b.cast(b.iota(least.getType(), op.getAxis()), elementOf(type));
+    return SortKeysOp::create(b, TypeRange{keys, type},
+                              ValueRange{least, numbers}, op.getAxis())
+        .getResult(1);
+  }
+  Value best =
+      b.cast(SortKeysOp::create(b, keys, least, op.getAxis()).getResult(0),
+             b.getI64Type());
+  Value position = b.apply<AndOp>(best, b.index((int64_t(1) << bits[1]) - 1));
+  return b.cast(
+      b.apply<ShrOp>(position, b.index(bits[0] + llvm::Log2_64(kGroup))),
+      elementOf(type));
+}
+
 static void sift(SortKeysOp op, KernelOp kernel) {
   Value keys = op.getKeys()[0];
   ShapeRef outer = shapeOf(keys).drop_back();
@@ -162,15 +184,10 @@ static void sift(SortKeysOp op, KernelOp kernel) {
          kGroup);
   Type number = b.getIntegerType(length.max <= INT32_MAX ? 32 : 64);
   Value least = leastAlongLast(b, all);
-  Value chosen =
-      SortKeysOp::create(
-          b, TypeRange{typeOf(count, elementOf(keys)), typeOf(count, number)},
-          ValueRange{least,
-                     b.cast(b.iota(least.getType(), outer.size()), number)},
-          op.getAxis())
-          .getResult(1);
+  Value chosen = bestGroups(b, op, least, typeOf(count, number));
   chosen = ReshapeOp::create(
       b, typeOf({count, constantSize(b.getContext(), 1)}, number), chosen);
+  op->removeAttr(kPositions);
   op.getKeysMutable().assign(
       ReshapeOp::create(
           b, typeOf(binarySize(SizeKind::Mul, count, group), elementOf(keys)),

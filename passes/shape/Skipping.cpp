@@ -2,7 +2,9 @@
 
 #include "passes/shape/Skipping.h"
 
+#include "dialect/tile/Broadcasts.h"
 #include "passes/Passes.h"
+#include "passes/analysis/Access.h"
 #include "passes/analysis/Notes.h"
 #include "passes/analysis/Remarks.h"
 
@@ -22,7 +24,7 @@ static std::optional<double> numberOf(Value value) {
 /// Whether it is far from both zero and infinity in f32. A size is taken to be
 /// at least 1, since it is that of a tile which has elements.
 static bool isPositive(Value value, int depth) {
-  constexpr double most = 1 << 15;
+  constexpr double most = kMostScale;
   if (std::optional<double> number = numberOf(value))
     return *number >= 1 / most && *number <= most;
   Operation *op = value.getDefiningOp();
@@ -62,6 +64,8 @@ public:
   bool leavesAlone(Operation *sink) const {
     if (auto dot = dyn_cast<DotOp>(sink))
       return of(dot.getA()) == Known::Zero || of(dot.getB()) == Known::Zero;
+    if (isPlainSum(sink))
+      return of(cast<AtomicOp>(sink).getValue()) == Known::Zero;
     auto reduce = dyn_cast<ReduceOp>(sink);
     return reduce &&
            llvm::all_of(llvm::zip(reduce.getInputs(), reduce.getInits()),
@@ -117,6 +121,9 @@ private:
           return of(a) == Known::True                     ? of(b)
                  : of(a) == Known::Zero || of(b) == other ? other
                                                           : Known::Nothing;
+        })
+        .Case([&](DotOp dot) {
+          return leavesAlone(dot) ? of(dot.getAcc()) : Known::Nothing;
         })
         .Case([&](AddOp) { return sum(of(a), of(b)); })
         .Case([&](SubOp) {
@@ -192,10 +199,12 @@ static void pullIn(Block *block, Value value) {
 static void guard(SelectOp select, bool keepsFirst) {
   TileBuilder b(select);
   Value kept = keepsFirst ? select.getB() : select.getC(),
-        isWhole = surelyHolds(b, {select.getA(), keepsFirst});
+        isWhole = isScalarAtHeart(select.getA()) && keepsFirst
+                      ? beforeBroadcasts(select.getA())
+                      : surelyHolds(b, {select.getA(), keepsFirst});
   if (!isWhole)
     return;
-  if (!select->hasAttr(kRunning))
+  if (!select->hasAttr(kRunning) && !isScalarAtHeart(select.getA()))
     remark(select, "is left out in the chunks that it would not change");
   auto branch =
       scf::IfOp::create(b, select.getType(), isWhole, /*withElseRegion=*/true);
@@ -220,7 +229,8 @@ void guardMasks(scf::ForOp loop) {
       fromDots.insert(&op);
     if (auto select = dyn_cast<SelectOp>(op);
         select && isa<TileType>(select.getType()) &&
-        isFromDot(select.getB()) != isFromDot(select.getC()))
+        (isFromDot(select.getB()) != isFromDot(select.getC()) ||
+         (isFromDot(select.getB()) && isScalarAtHeart(select.getA()))))
       masks.emplace_back(select, isFromDot(select.getB()));
   }
   for (auto [select, keepsFirst] : masks)

@@ -13,6 +13,9 @@
 
 namespace tilewright::tile {
 
+/// A scale from its inverse to this is far from both zero and infinity in f32.
+inline constexpr double kMostScale = 1 << 15;
+
 /// Whether every element is sure to be above zero.
 bool isPositive(mlir::Value value);
 

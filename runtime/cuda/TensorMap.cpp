@@ -17,6 +17,13 @@ CUtensorMapDataType bitsOfSize(int bytes) {
                       : CU_TENSOR_MAP_DATA_TYPE_UINT64;
 }
 
+CUtensorMapDataType floatsOf(DType type) {
+  return type == DType::F16    ? CU_TENSOR_MAP_DATA_TYPE_FLOAT16
+         : type == DType::BF16 ? CU_TENSOR_MAP_DATA_TYPE_BFLOAT16
+         : type == DType::F32  ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32
+                               : bitsOfSize(byteSize(type));
+}
+
 CUtensorMapSwizzle swizzleOver(int bytes) {
   return bytes == 32   ? CU_TENSOR_MAP_SWIZZLE_32B
          : bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
@@ -56,9 +63,9 @@ void encodeTensorMap(const Gpu &gpu, const TensorMap &map, const View &view,
     steps[i] = 1;
   }
   checkCuda(driver().encodeTensorMap(
-                &encoded, bitsOfSize(bytes), map.axes.size(), view.data, sizes,
-                strides + 1, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
-                swizzleOver(map.box[0] * bytes),
+                &encoded, map.typed ? floatsOf(view.type) : bitsOfSize(bytes),
+                map.axes.size(), view.data, sizes, strides + 1, box, steps,
+                CU_TENSOR_MAP_INTERLEAVE_NONE, swizzleOver(map.box[0] * bytes),
                 CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
             "describe a view to TMA");

@@ -97,6 +97,8 @@ Json paramToJson(const OpPlan &op, const Facts &facts, const KernelCode &code,
     object["of"] = op.params[map.view].name;
     object["axes"] = map.axes;
     object["box"] = map.box;
+    if (map.typed)
+      object["typed"] = true;
     return object;
   }
   if (param.kind == ParamKind::GridExtent)
@@ -132,7 +134,8 @@ KernelParam paramFromJson(const OpPlan &op, const Json &value,
   if (param.kind == ParamKind::TensorMap) {
     param.index = static_cast<int>(maps.size());
     maps.push_back({indexOf(op.params, value.at("of")),
-                    readInts(value.at("axes")), readInts(value.at("box"))});
+                    readInts(value.at("axes")), readInts(value.at("box")),
+                    value.value("typed", false)});
     return param;
   }
   if (param.kind == ParamKind::GridExtent)

@@ -16,6 +16,15 @@ void Barrier::arrive(int warp, int size, bool relaxed, Ordering &ordering) {
     fault("divergent barrier: it has more warps than it counts");
   if (!relaxed)
     ordering.releaseWarp(warp, current);
+  count(size);
+}
+
+void Barrier::signal(int warp, int size, Ordering &ordering) {
+  ordering.releaseWarp(warp, current);
+  count(size);
+}
+
+void Barrier::count(int size) {
   if ((arrived += kWarpSize) < size)
     return;
   ++ended;

@@ -15,6 +15,8 @@ public:
   /// A phase ends once `size` threads have arrived. A relaxed arrival orders no
   /// access.
   void arrive(int warp, int size, bool relaxed, Ordering &ordering);
+  /// The same, for a warp that will not wait.
+  void signal(int warp, int size, Ordering &ordering);
   bool canPass(int warp) const { return passes(warp) < ended; }
   /// `threads` are whole warps that can pass.
   void pass(llvm::ArrayRef<int> threads, Ordering &ordering);
@@ -23,6 +25,8 @@ public:
   uint32_t passes(int warp) const { return warps.lookup(warp).passes; }
 
 private:
+  void count(int size);
+
   struct Counts {
     uint32_t arrivals = 0, passes = 0;
   };

@@ -241,6 +241,23 @@ void Decoder::decodeAssembly(Operation *op) {
   Slots inputs = slotsOf(op->getOperands()), results = define(op->getResults());
   Slots operands = llvm::map_to_vector<4>(
       code.inputs, [&](unsigned index) { return inputs[index]; });
+  if (code.opcode == "elect.sync") {
+    emit({}, results, [](Machine &machine, const Instruction &self) {
+      machine.forEachGroup(kWarpSize, "elect", [&](ArrayRef<int> warp) {
+        for (int thread : warp)
+          machine[self.results[0]][thread] = {thread == warp[0]};
+      });
+    });
+    return;
+  }
+  // The one such instruction reads the grid's extent.
+  if (code.opcode == "mov.u32" && operands.empty()) {
+    emit({}, results, [](Machine &machine, const Instruction &self) {
+      for (int thread : machine.active)
+        machine[self.results[0]][thread] = {machine.geometry.grid[0]};
+    });
+    return;
+  }
   bool guarded = code.guard.operand.has_value();
   if (Function function = guarded ? nullptr : asFunction(code))
     return emitFunction(operands, results[0], function);
@@ -252,6 +269,10 @@ void Decoder::decodeAssembly(Operation *op) {
   if (code.opcode == "bar.sync" && !guarded && code.immediates.size() == 2)
     return emitBlockBarrier(code.immediates[0],
                             static_cast<int>(code.immediates[1]));
+  if ((code.opcode == "bar.sync" || code.opcode == "bar.arrive") && !guarded &&
+      code.immediates.size() == 1)
+    return emitTurnBarrier(operands[0], static_cast<int>(code.immediates[0]),
+                           code.has("sync"));
   for (auto *family : {asMemory, asSignal, asCopy, asMatrix})
     if (Instruction::Action action = family(code)) {
       emit(operands, results, action);

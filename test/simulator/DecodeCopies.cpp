@@ -123,9 +123,26 @@ static Action bulkLoad(Guard guard, size_t rank, bool multicast) {
 static constexpr std::array kStoreHalves = {Actor::BulkStoreRead,
                                             Actor::BulkStoreWrite};
 
+static void addChunk(Machine &machine, const TensorMap &map, const Chunk &chunk,
+                     const char *terms, int thread, Moment later) {
+  if (!map.type)
+    fault("TMA would add these floats as integers");
+  unsigned step = map.elementBytes;
+  for (unsigned i = 0; i < chunk.inRange; i += step) {
+    char *place = machine.locateGlobal(
+        {AccessKind::Atomic, thread, chunk.global + i, step, nullptr, later});
+    uint64_t sum = 0, term = 0;
+    std::memcpy(&sum, place, step);
+    std::memcpy(&term, terms + i, step);
+    sum = rt::encodeReal(*map.type,
+                         asReal(*map.type, sum) + asReal(*map.type, term));
+    std::memcpy(place, &sum, step);
+  }
+}
+
 /// The operands are the box and the address. A chunk that starts in the view is
 /// written whole.
-static Action bulkStore(Guard guard, size_t rank) {
+static Action bulkStore(Guard guard, size_t rank, bool adds) {
   return [=](Machine &machine, const Instruction &self) {
     Ordering &ordering = machine.ordering;
     machine.forEachThread([&](int thread) {
@@ -145,7 +162,9 @@ static Action bulkStore(Guard guard, size_t rank) {
         const char *bytes =
             machine.locateShared({AccessKind::Read, thread, chunk.shared,
                                   kChunkBytes, nullptr, read});
-        if (chunk.inRange)
+        if (adds)
+          addChunk(machine, box.map, chunk, bytes, thread, written);
+        else if (chunk.inRange)
           std::memcpy(
               machine.locateGlobal({AccessKind::Write, thread, chunk.global,
                                     kChunkBytes, bytes, written}),
@@ -174,7 +193,8 @@ static Action awaitBulkStores(uint32_t pending, bool onlyReads) {
 
 Action asCopy(const Assembly &code) {
   StringRef rest = code.opcode;
-  if (!rest.consume_front("cp.async."))
+  bool adds = rest.consume_front("cp.reduce.async.");
+  if (!adds && !rest.consume_front("cp.async."))
     return nullptr;
   int64_t number = code.immediates.empty() ? -1 : code.immediates[0];
   if ((rest == "cg.shared.global" && number == 16) ||
@@ -182,8 +202,9 @@ Action asCopy(const Assembly &code) {
     return copyAsync(code.guard, number);
   if (size_t rank = 0;
       rest.consume_front("bulk.tensor.") && !rest.consumeInteger(10, rank)) {
-    if (rest == "d.global.shared::cta.bulk_group")
-      return bulkStore(code.guard, rank);
+    if (rest == (adds ? "d.global.shared::cta.add.bulk_group"
+                      : "d.global.shared::cta.bulk_group"))
+      return bulkStore(code.guard, rank, adds);
     bool multicast = rest.consume_back(".multicast::cluster");
     if (rest == "d.shared::cluster.global.mbarrier::complete_tx::bytes" ||
         (rest == "d.shared::cta.global.mbarrier::complete_tx::bytes" &&

@@ -63,6 +63,26 @@ void Decoder::emitBlockBarrier(int64_t number, int size) {
   emit({}, {}, waitAt(number));
 }
 
+void Decoder::emitTurnBarrier(Slot number, int size, bool waits) {
+  auto numberOf = [](Machine &machine, const Instruction &self) {
+    return static_cast<int64_t>(
+        machine.defined(self.operands[0], machine.active.front(), "a barrier"));
+  };
+  emit({number}, {}, [=](Machine &machine, const Instruction &self) {
+    if (waits)
+      return arriveAt(numberOf(machine, self), size, /*relaxed=*/false)(machine,
+                                                                        self);
+    machine.forEachGroup(kWarpSize, "barrier", [&](ArrayRef<int> warp) {
+      barrierOf(machine, warp[0], numberOf(machine, self))
+          .signal(warp[0], size, machine.ordering);
+    });
+  });
+  if (waits)
+    emit({number}, {}, [=](Machine &machine, const Instruction &self) {
+      waitAt(numberOf(machine, self))(machine, self);
+    });
+}
+
 bool Decoder::decodeSync(Operation *op) {
   if (auto control = dyn_cast<NVVM::GriddepcontrolOp>(op)) {
     if (control.getKind() == NVVM::GridDepActionKind::wait)
@@ -183,21 +203,22 @@ static Action setRegisters(int64_t count, bool more) {
         pool * kWarpSize > 65536)
       fault("a thread cannot go from ", machine.program.registersAtLaunch,
             " registers to ", count);
-    machine.forEachGroup(kWarpgroupSize, "setmaxnreg", [&](ArrayRef<int> all) {
-      auto group = MutableArrayRef(machine.warps).slice(all[0] / kWarpSize, 4);
-      if (more ? count < group[0].registers : count > group[0].registers)
-        fault("setmaxnreg goes the wrong way, from ", group[0].registers,
-              " to ", count);
-      int64_t wanted = 4 * (count - group[0].registers);
-      for (const Machine::Warp &warp :
-           ArrayRef(machine.warps)
-               .slice(machine.ordering.blockOf(all[0]) * perBlock, perBlock))
-        wanted += warp.registers;
-      if (wanted > pool)
-        return machine.stall("the block has too few registers to spare");
-      for (Machine::Warp &warp : group)
-        warp.registers = count;
+    // A strand takes its registers all at once, or not at all.
+    int64_t first = machine.ordering.blockOf(machine.active.front()) * perBlock,
+            wanted = 0;
+    for (const Machine::Warp &warp :
+         ArrayRef(machine.warps).slice(first, perBlock))
+      wanted += warp.registers;
+    machine.forEachGroup(kWarpSize, "setmaxnreg", [&](ArrayRef<int> warp) {
+      int64_t has = machine.warps[warp[0] / kWarpSize].registers;
+      if (more ? count < has : count > has)
+        fault("setmaxnreg goes the wrong way, from ", has, " to ", count);
+      wanted += count - has;
     });
+    if (wanted > pool)
+      return machine.stall("the block has too few registers to spare");
+    for (int thread : machine.active)
+      machine.warps[thread / kWarpSize].registers = count;
   };
 }
 

@@ -73,6 +73,8 @@ private:
   bool decodeSync(mlir::Operation *op);
   /// For `size` threads or, if that is zero, the whole block.
   void emitBlockBarrier(int64_t number, int size);
+  /// One whose number is in a register.
+  void emitTurnBarrier(Slot number, int size, bool waits);
 
   // DecodeAssembly.cpp
   void decodeAssembly(mlir::Operation *op);

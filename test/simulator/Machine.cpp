@@ -42,7 +42,8 @@ std::vector<Machine::Strand> Machine::makeStrands() const {
   int consumers = geometry.blockSize - geometry.producerThreads;
   for (int thread = 0; thread < static_cast<int>(numThreads); ++thread) {
     int own = thread % geometry.blockSize;
-    bool leads = own < consumers ? own % kWarpgroupSize == 0 : own == consumers;
+    bool leads = own < consumers ? own % kWarpgroupSize == 0
+                                 : (own - consumers) % kWarpSize == 0;
     if (thread == 0 || (geometry.persistent && leads))
       strands.push_back({.frames = {{program.body, [] {}}}});
     strands.back().active.push_back(thread);

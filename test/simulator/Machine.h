@@ -27,7 +27,7 @@ struct Geometry {
   /// Each block runs programs of its own, and each warpgroup is a strand. If
   /// not, the whole cluster is one.
   bool persistent = false;
-  /// The last of a block's threads, which are a strand of their own.
+  /// The last of a block's threads. Each of their warps is a strand.
   int producerThreads = 0;
   /// The strands take their turns from the last to the first.
   bool backwards = false;

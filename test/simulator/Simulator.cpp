@@ -49,9 +49,8 @@ public:
     }
 
     for (const rt::TensorMap &map : code.tensorMaps)
-      tensorMaps.emplace_back(
-          map, launch.args.at(map.view),
-          tilewright::byteSize(frame.typeOf(op.params[map.view].type)));
+      tensorMaps.emplace_back(map, launch.args.at(map.view),
+                              frame.typeOf(op.params[map.view].type));
     std::vector<uint64_t> params;
     params.reserve(code.params.size());
     for (const rt::KernelParam &param : code.params)

@@ -9,8 +9,9 @@
 namespace tilewright::sim {
 
 TensorMap::TensorMap(const rt::TensorMap &map, const rt::HostArg &view,
-                     int elementBytes)
-    : elementBytes(elementBytes),
+                     DType type)
+    : elementBytes(byteSize(type)),
+      type(map.typed ? std::optional(type) : std::nullopt),
       address(reinterpret_cast<uint64_t>(view.data)) {
   if (!view.present || address % kChunkBytes || map.axes.size() > 5 ||
       map.axes.size() != view.axes.size())

@@ -22,8 +22,7 @@ public:
   static constexpr unsigned kChunkBytes = 16;
 
   /// Faults on what cuTensorMapEncodeTiled refuses.
-  TensorMap(const rt::TensorMap &map, const rt::HostArg &view,
-            int elementBytes);
+  TensorMap(const rt::TensorMap &map, const rt::HostArg &view, DType type);
 
   /// Sixteen bytes of a box.
   struct Chunk {
@@ -37,6 +36,8 @@ public:
   int64_t boxBytes() const;
 
   int elementBytes;
+  /// None if the map knows its elements only as bits.
+  std::optional<DType> type;
 
 private:
   struct Axis {

@@ -117,7 +117,8 @@ def _gradients(
         dq, dk, dv = kernel(*tensors, *options)
         return dq, dk, dv, None
     out = _library.wanted(for_q, for_kv, for_kv, for_bias)
-    return kernel(*tensors, *options, out=out)
+    unordered = not sys.modules["torch"].are_deterministic_algorithms_enabled()
+    return kernel(*tensors, *options, unordered, out=out)
 
 
 _gradients_op = register("tilewright::attention_backward", _gradients)
