@@ -11,6 +11,7 @@ LOSS = "N=2048,V=8192,I=i64,W=f32,REDUCTION=1"
 LOSS_INPUTS = "--in target=random:0..8192 --in weight=random:0.5..1"
 PLAIN_LOSS = "CAP=0,SMOOTH=0,weight=present"
 REPEAT = "OUTER=64,N=1024,INNER=64,R=3"
+REPEAT_EACH = "I=i64,OUTER=64,N=1024,M=1024,INNER=64"
 MLP = "T=bf16,M=1024,H=256,I=768,O=256"
 LINEAR_LOSS = "T=bf16,I=i64,W=f32,N=1024,H=128,V=2048"
 PLAIN_LINEAR_LOSS = "CAP=0,SMOOTH=0,bias=absent,ce_weight=absent,logits=absent"
@@ -21,7 +22,7 @@ HEADS = "H=4,G=2,L=1024,S=1024,D=128,E=128"
 DENSE, PACKED = f"T=bf16,U=bf16,B=2,{HEADS}", f"T=bf16,I=i32,N=1,{HEADS}"
 NO_MASKS = "keep=absent,bias=absent"
 OFFSETS = "--in scale=0.1 --in q_offsets=zeros --in k_offsets=zeros"
-PRODUCTS = {"matmul", "geglu_mlp", "fused_linear_cross_entropy", "cov"}
+PRODUCTS = {"matmul", "geglu_mlp", "swiglu_mlp", "fused_linear_cross_entropy", "cov"}
 PRODUCTS |= {"scaled_mm", "int4_matmul", "grouped_mm"}
 PRODUCTS |= {"scaled_dot_product_attention", "varlen_attention", "paged_attention"}
 
@@ -52,6 +53,27 @@ OPS = {
         "",
         "",
         "dx",
+    ),
+    "repeat_each": (
+        "repeat_each",
+        f"E=i32,{REPEAT_EACH}",
+        "--in x=random:0..1e9 --in repeats=ones",
+        "",
+        "y",
+    ),
+    "repeat_each_backward": (
+        "repeat_each",
+        f"F=f32,{REPEAT_EACH}",
+        "--in repeats=ones",
+        "",
+        "dx",
+    ),
+    "repeat_each_size": (
+        "repeat_each",
+        "I=i64,N=4096",
+        "--in repeats=random:0..9",
+        "",
+        "size",
     ),
     "rope": (
         "rope",
@@ -174,6 +196,8 @@ OPS = {
     "swiglu": ("swiglu", "T=bf16,N=16000000", "", "", "y"),
     "geglu_mlp": ("geglu_mlp", MLP, "", "gate=absent,up=absent", "y"),
     "geglu_mlp_backward": ("geglu_mlp", MLP, "", "", "dx dw_gate dw_up dw_down"),
+    "swiglu_mlp": ("swiglu_mlp", MLP, "", "gate=absent,up=absent", "y"),
+    "swiglu_mlp_backward": ("swiglu_mlp", MLP, "", "", "dx dw_gate dw_up dw_down"),
     "fused_linear_cross_entropy": (
         "fused_linear_cross_entropy",
         f"{LINEAR_LOSS},REDUCTION=1",

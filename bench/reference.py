@@ -98,6 +98,11 @@ def geglu_mlp(x: Tensor, w_gate: Tensor, w_up: Tensor, w_down: Tensor) -> Tensor
     return functional.linear(hidden, w_down)
 
 
+def swiglu_mlp(x: Tensor, w_gate: Tensor, w_up: Tensor, w_down: Tensor) -> Tensor:
+    hidden = swiglu(functional.linear(x, w_gate), functional.linear(x, w_up))
+    return functional.linear(hidden, w_down)
+
+
 def fused_linear_cross_entropy(
     x: Tensor, weight: Tensor, target: Tensor, bias: Tensor | None = None, *options: Any
 ) -> Tensor | tuple[Tensor, Tensor]:

@@ -1,6 +1,8 @@
-// What release 0.1 offered through `tile.import "geglu_mlp.mlir"`.
+// What release 0.1 offered through `tile.import "geglu.mlir"
+tile.import "geglu_mlp.mlir"`.
 // The library no longer uses what is defined here.
 
+tile.import "geglu.mlir"
 tile.import "geglu_mlp.mlir"
 tile.import "released/matmul.mlir"
 

@@ -1,5 +1,6 @@
 """PyTorch modules for the library's ops that have parameters or options."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -21,6 +22,7 @@ __all__ = [
     "RMSNorm",
     "RepeatInterleave",
     "RotaryPositionEmbedding",
+    "SwiGLUMLP",
 ]
 
 
@@ -198,12 +200,8 @@ class Matmul(_Options):
         return ops.matmul(a, b, tf32=self.tf32)
 
 
-class GEGLUMLP(torch.nn.Module):
-    """`ops.geglu_mlp`, with the weights named as in Gemma's checkpoints.
-
-    If a projection is more than a plain product, as with a bias, a hook or an
-    adapter, all three are called, around `ops.geglu`.
-    """
+class _GatedMLP(torch.nn.Module):
+    """Three projections, named as in Gemma's and Llama's checkpoints."""
 
     def __init__(
         self,
@@ -219,11 +217,31 @@ class GEGLUMLP(torch.nn.Module):
         self.up_proj = torch.nn.Linear(*sizes, False, device, dtype)
         self.down_proj = torch.nn.Linear(*sizes[::-1], False, device, dtype)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def _run(
+        self, x: Tensor, fused: Callable[..., Tensor], gated: Callable[..., Tensor]
+    ) -> Tensor:
         gate, up, down = self.gate_proj, self.up_proj, self.down_proj
         if can_fuse(x, gate, up, down):
-            return ops.geglu_mlp(x, gate.weight, up.weight, down.weight)
-        return down(ops.geglu(gate(x), up(x)))
+            return fused(x, gate.weight, up.weight, down.weight)
+        return down(gated(gate(x), up(x)))
+
+
+class GEGLUMLP(_GatedMLP):
+    """`ops.geglu_mlp`, with the weights named as in Gemma's checkpoints.
+
+    If a projection is more than a plain product, as with a bias, a hook or an
+    adapter, all three are called, around `ops.geglu`.
+    """
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self._run(x, ops.geglu_mlp, ops.geglu)
+
+
+class SwiGLUMLP(_GatedMLP):
+    """As `GEGLUMLP`, with `ops.swiglu_mlp` and `ops.swiglu`: Llama's MLP."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self._run(x, ops.swiglu_mlp, ops.swiglu)
 
 
 class FusedLinearCrossEntropyLoss(_Options):

@@ -27,9 +27,10 @@ from test_lang_spans import TestLangSpans
 from test_layers import TestLayers
 from test_matmul import TestMatmul
 from test_norms import TestNorms
+from test_opinfo import TestOpInfo
 from test_quantized import TestInt4Matmul, TestQuantize, TestScaledMm
 from test_random_gradients import test_random_op
-from test_repeat_interleave import TestRepeatInterleave
+from test_repeat_interleave import TestRepeatEach, TestRepeatInterleave
 from test_rms_gate_norm import TestRmsGateNorm
 from test_rope import TestRope
 from test_tracing import TestTracing
@@ -67,9 +68,11 @@ __all__ = [
     "TestMatmul",
     "TestNorms",
     "TestOpFiles",
+    "TestOpInfo",
     "TestPacked",
     "TestPaged",
     "TestQuantize",
+    "TestRepeatEach",
     "TestRepeatInterleave",
     "TestRmsGateNorm",
     "TestRope",

@@ -168,11 +168,12 @@ def _evaluate(op, formula, args, layout):
     return list(zip(ours, eager, oracle, strict=True))
 
 
-def check(op, formula, make, *, layout="dense", slack=0.0):
+def check(op, formula, make, *, layout="dense", slack=0.0, finite=True):
     """Compares `op` and its gradients with `formula`, on what `make` returns.
 
     A result of few numbers is pooled over several draws, as on one draw eager
     may be nearly exact by luck. `layout` is that of the upstream gradients.
+    Unless all must be `finite`, a result must be NaN or infinite where the oracle is.
     """
     draws = [_evaluate(op, formula, make(), layout)]
     # Broadcast inputs give a few numbers, many times over.
@@ -192,6 +193,10 @@ def check(op, formula, make, *, layout="dense", slack=0.0):
             torch.cat([tensor.detach().flatten() for tensor in column])
             for column in zip(*kept, strict=True)
         ]
+        if not finite:
+            has_value = pooled[-1].isfinite()
+            assert not pooled[0][~has_value].isfinite().any(), f"result {i} is finite"
+            pooled = [column[has_value] for column in pooled]
         fault = reference.fault(*pooled, slack)
         assert not fault, f"result {i} (outputs, then gradients): {fault}"
 

@@ -46,6 +46,20 @@ def _repeat_interleave(rows, width, dtype, device, layout):
     return randn((rows, width), dtype, device, layout), 3, 1
 
 
+def repeat_each(x, repeats):
+    return ops.repeat_interleave(x, repeats, 1, output_size=2 * repeats.shape[0])
+
+
+def repeat_each_formula(x, repeats):
+    return torch.repeat_interleave(x, repeats, 1)
+
+
+def _repeat_each(rows, width, dtype, device, layout):
+    repeats = torch.full((width,), 2, device=device)
+    repeats[:3] = torch.tensor([5, 0, 1], device=device)
+    return randn((rows, width), dtype, device, layout), repeats
+
+
 def _rope(rows, width, dtype, device, layout):
     width = min(width + width % 2, 128)
     q, k = (randn((2, rows, heads, width), dtype, device, layout) for heads in (4, 2))
@@ -124,10 +138,14 @@ SAMPLES = {
     "repeat_interleave": Sample(
         ops.repeat_interleave, torch.repeat_interleave, _repeat_interleave
     ),
+    "repeat_each": Sample(repeat_each, repeat_each_formula, _repeat_each),
     "rope": Sample(ops.fused_rotary_position_embedding, reference.rope, _rope),
     "cross_entropy": Sample(ops.cross_entropy, reference.cross_entropy, _cross_entropy),
     "matmul": Sample(ops.matmul, reference.matmul, _matmul, lowered=True),
     "geglu_mlp": Sample(ops.geglu_mlp, reference.geglu_mlp, _geglu_mlp, lowered=True),
+    "swiglu_mlp": Sample(
+        ops.swiglu_mlp, reference.swiglu_mlp, _geglu_mlp, lowered=True
+    ),
     "fused_linear_cross_entropy": Sample(
         ops.fused_linear_cross_entropy,
         reference.fused_linear_cross_entropy,

@@ -3,7 +3,7 @@ import torch
 
 import reference
 import tilewright
-from harness import allocations, check, detached, randn, same_bits
+from harness import CallLog, allocations, check, detached, randn, same_bits
 from samples import geglu_mlp_arguments as arguments
 from tilewright import ops
 
@@ -63,6 +63,19 @@ class TestGegluMlp:
         x = randn((6, 40), torch.float32, device)
         hidden = reference.geglu(mlp.gate_proj(x), mlp.up_proj(x))
         torch.testing.assert_close(mlp(x), mlp.down_proj(hidden))
+
+    @pytest.mark.parametrize("biased", [False, True], ids=["fused", "layer by layer"])
+    def test_swiglu_module(self, device, biased):
+        mlp = tilewright.nn.SwiGLUMLP(40, 56, device=device)
+        if biased:
+            mlp.up_proj = torch.nn.Linear(40, 56, device=device)
+        x = randn((6, 40), torch.float32, device)
+        with CallLog() as log:
+            y = mlp(x)
+        name = "swiglu" if biased else "swiglu_mlp"
+        assert [str(op) for op, _ in log.calls] == [f"tilewright.{name}.default"]
+        hidden = reference.swiglu(mlp.gate_proj(x), mlp.up_proj(x))
+        torch.testing.assert_close(y, mlp.down_proj(hidden))
 
     def test_errors(self, device):
         x, gate, up, down = detached(arguments(device, (6,), 40, 56, 40))

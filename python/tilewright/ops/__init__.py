@@ -9,7 +9,7 @@ from tilewright.ops._cov import cov
 from tilewright.ops._cross_entropy import cross_entropy, cross_entropy_with_grad
 from tilewright.ops._fused_linear_cross_entropy import fused_linear_cross_entropy
 from tilewright.ops._geglu import geglu
-from tilewright.ops._geglu_mlp import geglu_mlp
+from tilewright.ops._geglu_mlp import geglu_mlp, swiglu_mlp
 from tilewright.ops._grouped_mm import grouped_mm
 from tilewright.ops._int4_matmul import int4_matmul
 from tilewright.ops._matmul import matmul
@@ -41,5 +41,6 @@ __all__ = [
     "scaled_dot_product_attention",
     "scaled_mm",
     "swiglu",
+    "swiglu_mlp",
     "varlen_attention",
 ]

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Sequence
 
 from tilewright._frameworks import Tensor, is_torch
-from tilewright.ops._repeat_interleave import repeat_interleave
 
 
 def permuted(x: Tensor, order: Sequence[int]) -> Tensor:
@@ -49,5 +48,8 @@ def merged(x: Tensor, first: int, end: int) -> Tensor:
         return x
     shape = tuple(x.shape)
     if not can_merge(x, first, end):
+        # That op's module imports this one.
+        from tilewright.ops._repeat_interleave import repeat_interleave
+
         x = repeat_interleave(x, 1, -1)
     return x.reshape((*shape[:first], math.prod(shape[first:end]), *shape[end:]))

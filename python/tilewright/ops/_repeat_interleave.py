@@ -1,15 +1,16 @@
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tilewright._C import View
-from tilewright._errors import ArgumentError
+from tilewright._errors import ArgumentError, check
 from tilewright._frameworks import Tensor, empty, is_torch
 from tilewright._register import register
-from tilewright.ops import _dtensor, _library
+from tilewright.ops import _axes, _dtensor, _library
 
 _NAME = "repeat_interleave"
+_EACH = "repeat_each"
 
 
 def _fold(rank: int, dim: int | None) -> tuple[int, int, int]:
@@ -19,14 +20,31 @@ def _fold(rank: int, dim: int | None) -> tuple[int, int, int]:
     return dim, 1, rank - dim - 1
 
 
-def _forward(x: Tensor, repeats: int, dim: int | None) -> Tensor:
-    shape = list(x.shape) if dim is not None else [math.prod(x.shape)]
-    shape[dim or 0] *= repeats
-    return _library.kernel(_NAME)(
+def _folded(x: Tensor, dim: int | None, size: int) -> tuple[View, View]:
+    """`x` and a new result, which has this `size` along the axis that repeats."""
+    shape = [size] if dim is None else [*x.shape[:dim], size, *x.shape[dim + 1 :]]
+    return (
         View(x, _fold(len(x.shape), dim), bits=True),
-        repeats,
-        out=View(empty(x, shape), _fold(len(shape), dim), bits=True),
+        View(empty(x, shape), _fold(len(shape), dim), bits=True),
     )
+
+
+def _extent(x: Tensor, dim: int | None) -> int:
+    return math.prod(x.shape) if dim is None else x.shape[dim]
+
+
+def _forward(x: Tensor, repeats: int, dim: int | None) -> Tensor:
+    source, out = _folded(x, dim, repeats * _extent(x, dim))
+    return _library.kernel(_NAME)(source, repeats, out=out)
+
+
+def _each(x: Tensor, repeats: Tensor, dim: int | None, size: int) -> Tensor:
+    source, out = _folded(x, dim, size)
+    return _library.kernel(_EACH)(source, repeats, out=out)
+
+
+def _size(repeats: Tensor) -> Tensor:
+    return _library.kernel(_EACH, f"{_EACH}_size")(repeats)
 
 
 def _as_real(tensor: Tensor, dim: int | None) -> View:
@@ -47,6 +65,15 @@ def _backward(
     return dx
 
 
+def _each_backward(
+    shape: Sequence[int], repeats: Tensor, dim: int | None, size: int, dy: Tensor
+) -> Tensor:
+    dx = empty(dy, shape)
+    kernel = _library.kernel(_EACH, f"{_EACH}_backward")
+    kernel(_as_real(dy, dim), repeats, out=_as_real(dx, dim))
+    return dx
+
+
 def _double_backward(repeats: int, dim: int | None, ddx: Tensor) -> tuple[Any, ...]:
     return None, None, None, _op(ddx, repeats, dim)
 
@@ -63,6 +90,21 @@ _op = register(
     ),
     sharded=_dtensor.rule("repeat_interleave"),
 )
+_each_op: Callable[..., Any] = register(
+    f"tilewright::{_EACH}",
+    _each,
+    save=lambda inputs, y: (inputs[0].shape, *inputs[1:]),
+    backward=register(
+        f"tilewright::{_EACH}_backward",
+        _each_backward,
+        save=lambda inputs, dx: inputs[1:4],
+        backward=lambda *args: (*[None] * 4, _each_op(args[3], *args[:3])),
+    ),
+    sharded=_dtensor.rule(_EACH),
+)
+_size_op = register(
+    f"tilewright::{_EACH}_size", _size, sharded=_dtensor.rule("replicated")
+)
 
 
 def _integer(name: str, value: Any) -> int:
@@ -76,17 +118,52 @@ def _integer(name: str, value: Any) -> int:
     return operator.index(value)
 
 
+def _is_counts(repeats: Any) -> bool:
+    """Another framework's 0-d array is read as an int."""
+    if isinstance(repeats, int):
+        return False
+    return is_torch(repeats) or getattr(repeats, "ndim", 0) > 0
+
+
+def _by_counts(x: Tensor, repeats: Tensor, dim: int | None, size: int | None) -> Tensor:
+    extent, shape = _extent(x, dim), tuple(repeats.shape)
+    if len(shape) > 1 or (shape and shape[0] != 1 and shape[0] != extent):
+        raise ArgumentError(
+            f"{_NAME}: 'repeats' must have the shape [{extent}], [1] or [], "
+            f"but has {list(shape)}"
+        )
+    _library.dtype_name(_NAME, "repeats", repeats.dtype, ["i64", "i32"])
+    repeats = _axes.expanded(repeats, (extent,))
+    if size is None:
+        is_traced = _library.is_compiling(x)
+        if not is_traced and _library.is_capturing(x):
+            raise ArgumentError(
+                f"{_NAME}: with a tensor of 'repeats', 'output_size' must be given "
+                "during graph capture, but is None"
+            )
+        size = _size_op(repeats).item()
+        if not is_traced:
+            check()
+    # `jit.trace` gives sizes as tensors.
+    elif (size if is_torch(size) else _integer("output_size", size)) < 0:
+        raise ArgumentError(f"{_NAME}: 'output_size' must be at least 0, but is {size}")
+    return _each_op(x, repeats, dim, size)
+
+
 def repeat_interleave(
-    x: Tensor, repeats: int, dim: int | None = None, *, output_size: int | None = None
+    x: Tensor,
+    repeats: int | Tensor,
+    dim: int | None = None,
+    *,
+    output_size: int | None = None,
 ) -> Tensor:
     """Repeats each element of `x` along `dim`, or of the flattened `x`.
 
-    `output_size`, if given, must be the result's size along that axis.
+    `repeats` is one count, or a tensor with one for each element. `output_size`, if
+    given, must be the result's size along that axis. Without it, a call with a tensor
+    of counts waits for the GPU.
     """
     shape = _library.shape_of(_NAME, "x", x)
-    repeats = _integer("repeats", repeats)
-    if repeats < 0:
-        raise ArgumentError(f"{_NAME}: 'repeats' must be at least 0, but is {repeats}")
     if dim is not None:
         dim = _integer("dim", dim)
         if not -len(shape) <= dim < len(shape):
@@ -95,10 +172,13 @@ def repeat_interleave(
                 f"{len(shape)}, but is {dim}"
             )
         dim %= len(shape)
-    if output_size is not None:
-        size = repeats * (math.prod(shape) if dim is None else shape[dim])
-        if output_size != size:
-            raise ArgumentError(
-                f"{_NAME}: 'output_size' must be {size}, but is {output_size}"
-            )
+    if _is_counts(repeats):
+        return _by_counts(x, repeats, dim, output_size)
+    repeats = _integer("repeats", repeats)
+    if repeats < 0:
+        raise ArgumentError(f"{_NAME}: 'repeats' must be at least 0, but is {repeats}")
+    if output_size is not None and output_size != (size := repeats * _extent(x, dim)):
+        raise ArgumentError(
+            f"{_NAME}: 'output_size' must be {size}, but is {output_size}"
+        )
     return _op(x, repeats, dim)

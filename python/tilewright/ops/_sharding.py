@@ -100,6 +100,15 @@ def repeat_interleave(op: Op, x: DTensor, repeats: int, dim: int | None) -> Tens
     return split.join(op(split.share(x), repeats, dim), shape)
 
 
+def repeat_each(
+    op: Op, x: Tensor, repeats: Tensor, dim: int | None, size: int
+) -> Tensor:
+    others = [] if dim is None else [axis for axis in range(x.ndim) if axis != dim]
+    shape = [size] if dim is None else [*x.shape[:dim], size, *x.shape[dim + 1 :]]
+    split = _Split(x, others, repeats)
+    return split.join(op(split.share(x), split.all_of(repeats), dim, size), shape)
+
+
 def rope(op: Op, *args: Any) -> tuple[Tensor | None, ...]:
     q, k, v, sin, cos, position_ids, adjacent, time_major, *options = args
     batch, sequence, heads = (1, 0, 2) if time_major else (0, 1, 2)
@@ -205,7 +214,7 @@ def fused_linear_cross_entropy(op: Op, *args: Any) -> tuple[Tensor | None, ...]:
     ]
 
 
-def geglu_mlp(op: Op, x: Tensor, *args: Any) -> tuple[Tensor | None, ...]:
+def gated_mlp(op: Op, x: Tensor, *args: Any) -> tuple[Tensor | None, ...]:
     *weights, keep = args
     split = _Split(x, range(x.ndim - 1), *weights)
     y, *_ = op(split.share(x), *[split.all_of(w) for w in weights], keep)
