@@ -16,6 +16,9 @@ MLP = "T=bf16,M=1024,H=256,I=768,O=256"
 LINEAR_LOSS = "T=bf16,I=i64,W=f32,N=1024,H=128,V=2048"
 PLAIN_LINEAR_LOSS = "CAP=0,SMOOTH=0,bias=absent,ce_weight=absent,logits=absent"
 SOFT_LOSS = "T=f32,P=f32,W=f32,N=1024,V=8192"
+SHARD = "N=1024,Q=2048,V=4096"
+SHARD_INPUTS = "--in target=random:0..4096 --in start=2048"
+SHARD_BACKWARD = "--in label_smoothing=0 --in softcap=0 --in stats=random:40..41"
 GROUPS = "T=bf16,I=i32,J=i32,M=2048,R=2048,K=512,N=512,E=2"
 GROUP_INPUTS = "--in offsets=random:1024..1025"
 HEADS = "H=4,G=2,L=1024,S=1024,D=128,E=128"
@@ -23,7 +26,12 @@ DENSE, PACKED = f"T=bf16,U=bf16,B=2,{HEADS}", f"T=bf16,I=i32,N=1,{HEADS}"
 NO_MASKS = "keep=absent,bias=absent"
 OFFSETS = "--in scale=0.1 --in q_offsets=zeros --in k_offsets=zeros"
 PRODUCTS = {"matmul", "geglu_mlp", "swiglu_mlp", "fused_linear_cross_entropy", "cov"}
-PRODUCTS |= {"scaled_mm", "int4_matmul", "grouped_mm"}
+PRODUCTS |= {
+    "scaled_mm",
+    "int4_matmul",
+    "grouped_mm",
+    "fused_linear_cross_entropy_shard",
+}
 PRODUCTS |= {"scaled_dot_product_attention", "varlen_attention", "paged_attention"}
 
 # For each public op of the library: its file, the settings of a call, its other
@@ -247,6 +255,70 @@ OPS = {
         "--in ignore_index=-100 --in scratch_limit=1073741824 "
         "--in stats=random:40..41 --in dloss=ones",
         f"{PLAIN_LINEAR_LOSS},scales=absent,dz_loss=absent,dbias=absent",
+        "dx dweight",
+    ),
+    "cross_entropy_shard": (
+        "cross_entropy_shard",
+        f"T=bf16,I=i64,W=f32,{SHARD}",
+        SHARD_INPUTS,
+        "CAP=0,SMOOTH=0,weight=absent",
+        "part",
+    ),
+    "cross_entropy_merge": (
+        "cross_entropy_shard",
+        "I=i64,W=f32,P=2,N=1024,V=4096,REDUCTION=1",
+        "--in target=random:0..4096 --in parts=random:1..2",
+        "weight=absent",
+        "loss z_loss stats scales",
+    ),
+    "cross_entropy_shard_backward": (
+        "cross_entropy_shard",
+        f"T=bf16,I=i64,W=f32,{SHARD},M=1024",
+        f"{SHARD_INPUTS} {SHARD_BACKWARD} --in ignore_index=-100",
+        "CAP=0,SMOOTH=0,weight=absent,scales=absent",
+        "dlogits",
+    ),
+    "soft_cross_entropy_shard": (
+        "soft_cross_entropy_shard",
+        f"T=f32,P=f32,W=f32,{SHARD}",
+        "--in start=2048",
+        "weight=absent",
+        "part",
+    ),
+    "soft_cross_entropy_shard_backward": (
+        "soft_cross_entropy_shard",
+        f"T=f32,P=f32,W=f32,{SHARD},M=1024",
+        f"--in start=2048 {SHARD_BACKWARD}",
+        "weight=absent,scales=absent,dtarget=absent",
+        "dlogits",
+    ),
+    "predicted_tokens_shard": (
+        "predicted_tokens_shard",
+        "T=bf16,N=1024,Q=2048",
+        "--in start=2048",
+        "",
+        "top best",
+    ),
+    "predicted_tokens_merge": (
+        "predicted_tokens_shard",
+        "I=i64,P=2,N=1024",
+        "--in bests=random:0..4096",
+        "target=absent",
+        "predicted",
+    ),
+    "fused_linear_cross_entropy_shard": (
+        "fused_linear_cross_entropy_shard",
+        f"T=bf16,I=i64,W=f32,H=128,{SHARD}",
+        SHARD_INPUTS,
+        "CAP=0,SMOOTH=0,C=256,bias=absent,ce_weight=absent,best=absent",
+        "part",
+    ),
+    "fused_linear_cross_entropy_shard_backward": (
+        "fused_linear_cross_entropy_shard",
+        f"T=bf16,I=i64,W=f32,H=128,{SHARD},M=1024",
+        f"{SHARD_INPUTS} {SHARD_BACKWARD} --in ignore_index=-100 "
+        "--in scratch_limit=1073741824",
+        "CAP=0,SMOOTH=0,bias=absent,ce_weight=absent,scales=absent,dbias=absent",
         "dx dweight",
     ),
     "cov": (

@@ -187,7 +187,7 @@ def _checks():
     for name in sorted(SAMPLES.keys() - {"rope", "cov", "grouped_mm"}):
         yield f"{name} on uneven rows", check_rows, name, 7
         yield f"{name} with an empty shard", check_rows, name, 1
-    for name in ("rms_gate_norm", "cross_entropy", "matmul", "cov"):
+    for name in ("rms_gate_norm", "matmul", "cov", "repeat_each"):
         yield f"{name} gathers columns", check_gathered, name, Shard(1)
     yield "grouped_mm gathers rows", check_gathered, "grouped_mm", Shard(0)
     yield "rope gathers each head", check_gathered, "rope", Shard(3)
@@ -215,16 +215,17 @@ def _checks():
 CHECKS = {name: functools.partial(*call) for name, *call in _checks()}
 
 
-def main(rank, folder):
+def main(checks, count):
+    rank, folder = int(sys.argv[1]), Path(sys.argv[2])
     distributed.init_process_group(
         "gloo",
         init_method=(folder / "store").as_uri(),
         rank=rank,
-        world_size=RANKS,
+        world_size=count,
         timeout=datetime.timedelta(seconds=120),
     )
     faults = {}
-    for name, check in CHECKS.items():
+    for name, check in checks.items():
         torch.manual_seed(0)
         try:
             check()
@@ -236,4 +237,4 @@ def main(rank, folder):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), Path(sys.argv[2]))
+    main(CHECKS, RANKS)
