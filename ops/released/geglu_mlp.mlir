@@ -1,5 +1,4 @@
-// What release 0.1 offered through `tile.import "geglu.mlir"
-tile.import "geglu_mlp.mlir"`.
+// What release 0.1 offered through `tile.import "geglu_mlp.mlir"`.
 // The library no longer uses what is defined here.
 
 tile.import "geglu.mlir"

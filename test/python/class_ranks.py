@@ -159,6 +159,13 @@ def check_shapes():
     x = torch.randn(2, 3, WIDTH, requires_grad=True)
     args = x, weight, target, None, None, -100, "none"
     compare(fused, args, [(Shard(0), R), (R, Shard(0))])
+    compare(fused, args, [(R, Shard(1)), (R, Shard(0))])
+    compare(fused, args[:3], [(Shard(1), R), (R, Shard(0))])
+    compare(
+        fused,
+        (x[0, 0].detach().requires_grad_(), weight, target[0, 0]),
+        LINEAR["classes"],
+    )
 
 
 def check_chunks():

@@ -91,6 +91,10 @@ class TestCov:
         losses = (f(*args).sin().sum() for f in (cov, reference.cov))
         torch.testing.assert_close(*[torch.autograd.grad(y, wanted) for y in losses])
 
+    def test_gradient_of_no_variables(self, device):
+        x = torch.empty(0, 3, device=device, requires_grad=True)
+        assert torch.autograd.grad(ops.cov(x).sum(), x)[0].shape == (0, 3)
+
     def test_gradients_of_gradients(self, device):
         x = randn((2, 5), torch.float64, device)
         assert torch.autograd.gradgradcheck(cov, x, check_undefined_grad=False)

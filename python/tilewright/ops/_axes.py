@@ -1,10 +1,11 @@
 """Rearranging a tensor's axes, with no kernel of its framework."""
 
 import math
-import sys
 from collections.abc import Sequence
 
 from tilewright._frameworks import Tensor, is_torch
+from tilewright.ops._library import expanded as expanded
+from tilewright.ops._repeat_interleave import repeat_interleave
 
 
 def permuted(x: Tensor, order: Sequence[int]) -> Tensor:
@@ -18,16 +19,6 @@ def broadcast(a: Sequence[int], b: Sequence[int]) -> tuple[int, ...] | None:
     if any(x != y and x != 1 and y != 1 for x, y in zip(left, right, strict=True)):
         return None
     return tuple(y if x == 1 else x for x, y in zip(left, right, strict=True))
-
-
-def expanded(x: Tensor, shape: Sequence[int]) -> Tensor:
-    if tuple(x.shape) == tuple(shape):
-        return x
-    if is_torch(x):
-        return x.expand(*shape)
-    if hasattr(x, "__array_namespace__"):
-        return x.__array_namespace__().broadcast_to(x, tuple(shape))
-    return sys.modules[type(x).__module__.partition(".")[0]].broadcast_to(x, shape)
 
 
 def can_merge(x: Tensor, first: int, end: int) -> bool:
@@ -48,8 +39,5 @@ def merged(x: Tensor, first: int, end: int) -> Tensor:
         return x
     shape = tuple(x.shape)
     if not can_merge(x, first, end):
-        # That op's module imports this one.
-        from tilewright.ops._repeat_interleave import repeat_interleave
-
         x = repeat_interleave(x, 1, -1)
     return x.reshape((*shape[:first], math.prod(shape[first:end]), *shape[end:]))

@@ -112,8 +112,8 @@ def cross_entropy(
     inputs, shard = (logits, target, weight), (classes.count, classes.start)
     parts = classes.gather(_HARD(*_detached(inputs), *shard, smoothing, softcap))
     options = *shard, ignore_index, smoothing, z_scale, softcap
-    merging = parts, target, weight, classes.count, *args[:-1]
-    return _merged("cross_entropy", inputs, options, *merging)
+    merging = classes.count, *args[:-1]
+    return _merged("cross_entropy", inputs, options, parts, target, weight, *merging)
 
 
 def soft_cross_entropy(
@@ -147,5 +147,5 @@ def linear_loss(classes: Classes, *args: Any) -> tuple[Tensor, Tensor, Tensor | 
     if predicts:
         tokens = _BEST_MERGE(parts[:, 0], classes.gather(best), target, ignore_index)
     options = *shard, ignore_index, smoothing, z_scale, softcap, limit
-    merging = parts, target, ce_weight, classes.count, *args[5:9]
+    merging: tuple[Any, ...] = parts, target, ce_weight, classes.count, *args[5:9]
     return *_merged("fused_linear_cross_entropy", inputs, options, *merging), tokens

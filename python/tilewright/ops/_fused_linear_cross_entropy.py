@@ -158,7 +158,7 @@ def _define(name: str, forward: Any, save: Any) -> Any:
         backward=_backward,
         autocast="lower",
         uncast=["ce_weight"],
-        sharded=_dtensor.rule(_NAME),
+        sharded=_dtensor.rule(_NAME, _axes.merged),
     )
 
 
@@ -225,6 +225,9 @@ def fused_linear_cross_entropy(
     rows = shape[:-1]
     if len(rows) != 1:
         _losses.check_target(_NAME, "x", target, rows)
+    # The rows of a DTensor can be merged only within each shard, which its rule does.
+    merges = len(rows) != 1 and not (_dtensor.is_one(x) or _dtensor.is_one(target))
+    if merges:
         x, target = (_axes.merged(t, 0, len(rows)) for t in (x, target))
     inputs = x, weight, target, bias, ce_weight
     predicts = bool(return_predicted_tokens)
@@ -233,7 +236,7 @@ def fused_linear_cross_entropy(
     wanted = [early and _library.needs_gradient(t) for t in (x, weight, bias)]
     loss, z_loss, tokens, *_ = _op(*inputs, *options, scratch_limit, predicts, *wanted)
     z_loss = z_loss if return_z_loss else None
-    if len(rows) != 1:
+    if merges:
         tokens = tokens.reshape(rows) if predicts else None
         if reduction == "none":
             loss, z_loss = (y if y is None else y.reshape(rows) for y in (loss, z_loss))

@@ -52,6 +52,16 @@ def require_alike(op: str, **pair: Tensor) -> None:
         )
 
 
+def expanded(x: Tensor, shape: Sequence[int]) -> Tensor:
+    if tuple(x.shape) == tuple(shape):
+        return x
+    if is_torch(x):
+        return x.expand(*shape)
+    if hasattr(x, "__array_namespace__"):
+        return x.__array_namespace__().broadcast_to(x, tuple(shape))
+    return sys.modules[type(x).__module__.partition(".")[0]].broadcast_to(x, shape)
+
+
 def derived(file: str) -> Callable[..., Any]:
     """The backward of an op whose first output has its first input's type."""
 

@@ -7,7 +7,7 @@ from tilewright._C import View
 from tilewright._errors import ArgumentError, check
 from tilewright._frameworks import Tensor, empty, is_torch
 from tilewright._register import register
-from tilewright.ops import _axes, _dtensor, _library
+from tilewright.ops import _dtensor, _library
 
 _NAME = "repeat_interleave"
 _EACH = "repeat_each"
@@ -133,7 +133,7 @@ def _by_counts(x: Tensor, repeats: Tensor, dim: int | None, size: int | None) ->
             f"but has {list(shape)}"
         )
     _library.dtype_name(_NAME, "repeats", repeats.dtype, ["i64", "i32"])
-    repeats = _axes.expanded(repeats, (extent,))
+    repeats = _library.expanded(repeats, (extent,))
     if size is None:
         is_traced = _library.is_compiling(x)
         if not is_traced and _library.is_capturing(x):

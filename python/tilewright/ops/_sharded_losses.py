@@ -102,7 +102,7 @@ def soft_cross_entropy(op: Op, logits: Tensor, *args: Any) -> tuple[Tensor, ...]
     inputs = classes.of_logits(logits), classes.of_logits(target), split.all_of(weight)
     is_reduced = _losses.is_reduced(reduction)
     adds_ranks = is_reduced and split.placements != split.whole
-    local = *inputs, _losses.SUM if adds_ranks else reduction, *options
+    local: tuple[Any, ...] = *inputs, _losses.SUM if adds_ranks else reduction, *options
     if classes.are_split:
         losses = _class_shards.soft_cross_entropy(classes, *local)
     else:
@@ -123,7 +123,10 @@ def predicted_tokens(op: Op, logits: Tensor, target: Any, ignore_index: int) -> 
     return classes.rows.join(tokens, logits.shape[:-1])
 
 
-def fused_linear_cross_entropy(op: Op, *args: Any) -> tuple[Tensor | None, ...]:
+def fused_linear_cross_entropy(
+    merged: Op, op: Op, *args: Any
+) -> tuple[Tensor | None, ...]:
+    """`merged` is that of `_axes`, whose copy is an op with a rule here."""
     x, weight, target, bias, ce_weight, *options, _, limit = args[:12]
     name = "fused_linear_cross_entropy"
     # A rank that alone found a wrong shape would leave the others waiting.
@@ -136,28 +139,28 @@ def fused_linear_cross_entropy(op: Op, *args: Any) -> tuple[Tensor | None, ...]:
     classes = _Classes(weight, 0, x, *args)
     own_x = classes.of_rows(x)
     own_weight, own_bias = classes.of_parameter(weight), classes.of_parameter(bias)
-    others: list[Tensor | None] = []
+    predicted: list[DTensor | None] = []
 
-    def run(target: Tensor, ce_weight: Tensor | None, *options: Any) -> Any:
-        inputs = own_x, own_weight, target, own_bias, ce_weight, *options
+    def run(own: Tensor, ce_weight: Tensor | None, *options: Any) -> Any:
+        rows, labels = (merged(t, 0, x.ndim - 1) for t in (own_x, own))
+        inputs = rows, own_weight, labels, own_bias, ce_weight, *options
         if classes.are_split:
             results: Any = _class_shards.linear_loss(classes, *inputs, limit, args[12])
         else:
             results = op(*inputs, True, limit, *args[12:])
-        others.extend(results[2:])
-        return results
+        # The predicted tokens are the only other result that a caller sees.
+        loss, z_loss, tokens = (
+            y if y is None or y.ndim == 0 else y.view(own.shape) for y in results[:3]
+        )
+        predicted.append(
+            None if tokens is None else classes.rows.join(tokens, target.shape)
+        )
+        return loss, z_loss
 
     losses = _loss_over_rows(classes.rows, run, target, ce_weight, *options)
-    # The predicted tokens are the only other result that a caller sees.
-    tokens = [
-        None
-        if y is None or y.is_floating_point()
-        else classes.rows.join(y, target.shape)
-        for y in others
-    ]
     # A result for each row is sharded as the rows of `x` came.
-    given = classes.rows.shards_of(x, [0])
+    given = classes.rows.shards_of(x, range(x.ndim - 1))
     return tuple(
         y.redistribute(placements=given) if y is not None and y.ndim else y
-        for y in (*losses, *tokens)
+        for y in (*losses, *predicted)
     )
