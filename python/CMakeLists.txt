@@ -20,14 +20,16 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
                         IMPORTED_LOCATION "${TILEWRIGHT_LIBRARY}")
 endif()
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
+             OPTIONAL_COMPONENTS Development.SABIModule)
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
 set(package "${PROJECT_BINARY_DIR}/python/tilewright")
 
-nanobind_add_module(tilewright_python NOMINSIZE NB_SUPPRESS_WARNINGS
+# STABLE_ABI takes effect from Python 3.12.
+nanobind_add_module(tilewright_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   binding/Arguments.cpp
   binding/Call.cpp
   binding/Framework.cpp

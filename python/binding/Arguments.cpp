@@ -29,19 +29,13 @@ static const Op &opOf(nb::handle self) {
   return *nb::inst_ptr<Op>(self);
 }
 
-Call::Call(nb::handle self, std::span<PyObject *const> positional,
-           nb::handle keywords)
+Call::Call(nb::handle self, size_t numPositional)
     : self(self), op(opOf(self)), slots(op.params.size(), &arena),
       args(op.params.size(), &arena) {
-  if (positional.size() > op.numInputs)
+  if (numPositional > op.numInputs)
     refuse(op, "expected at most " + std::to_string(op.numInputs) +
-                   " arguments, but got " + std::to_string(positional.size()) +
+                   " arguments, but got " + std::to_string(numPositional) +
                    "; outputs go in out=");
-  for (size_t i = 0; i < positional.size(); ++i)
-    slots[i].object = nb::borrow(positional[i]);
-  if (keywords.is_valid())
-    for (auto [key, value] : nb::borrow<nb::dict>(keywords))
-      bindKeyword(key, value);
 }
 
 void Call::bindKeyword(nb::handle key, nb::handle value) {
@@ -104,7 +98,7 @@ static std::string convertLarge(const tw_param &param, nb::handle integer,
 static std::string convertNumber(const tw_param &param, PyObject *object,
                                  tw_arg &arg) {
   if (PyFloat_Check(object)) {
-    arg = tw_arg_float(PyFloat_AS_DOUBLE(object));
+    arg = tw_arg_float(PyFloat_AsDouble(object));
   } else if (PyIndex_Check(object)) {
     int overflow = 0;
     arg = tw_arg_int(PyLong_AsLongLongAndOverflow(object, &overflow));
@@ -121,8 +115,7 @@ static std::string convertNumber(const tw_param &param, PyObject *object,
   if (!PyErr_ExceptionMatches(PyExc_TypeError))
     throw nb::python_error();
   PyErr_Clear();
-  return std::string("must be a number or a 0-d tensor, but is a ") +
-         Py_TYPE(object)->tp_name;
+  return "must be a number or a 0-d tensor, but is a " + typeNameOf(object);
 }
 
 std::string Call::convert() {
@@ -154,8 +147,7 @@ std::string Call::convert(size_t index) {
     return lend(index, tensor, framework);
   if (!param.is_view)
     return convertNumber(param, tensor.ptr(), args[index]);
-  return std::string("must be a tensor with __dlpack__, but is a ") +
-         Py_TYPE(tensor.ptr())->tp_name;
+  return "must be a tensor with __dlpack__, but is a " + typeNameOf(tensor);
 }
 
 std::string Call::lend(size_t index, nb::handle tensor,

@@ -295,10 +295,7 @@ nb::object Call::outputs() {
   size_t count = slots.size() - op.numInputs;
   if (count <= 1)
     return count == 0 ? nb::none() : output(0);
-  nb::object tuple = checked(PyTuple_New(static_cast<Py_ssize_t>(count)));
-  for (size_t i = 0; i < count; ++i)
-    PyTuple_SET_ITEM(tuple.ptr(), i, output(i).release().ptr());
-  return tuple;
+  return makeTuple(count, output);
 }
 
 } // namespace tilewright::python

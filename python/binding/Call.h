@@ -25,9 +25,16 @@ struct Op {
 class Call {
 public:
   /// Matches Python arguments with parameters. `self` is the `tilewright.Op`,
-  /// and `keywords` is a dict or null.
-  Call(nb::handle self, std::span<PyObject *const> positional,
-       nb::handle keywords);
+  /// `positional` holds `PyObject *`, and `keywords` is a dict or null.
+  template <typename Sequence>
+  Call(nb::handle self, const Sequence &positional, nb::handle keywords)
+      : Call(self, positional.size()) {
+    for (size_t i = 0; i < positional.size(); ++i)
+      slots[i].object = nb::borrow(positional[i]);
+    if (keywords.is_valid())
+      for (auto [key, value] : nb::borrow<nb::dict>(keywords))
+        bindKeyword(key, value);
+  }
 
   /// Takes what `out=` does.
   void bindOutputs(nb::handle out);
@@ -62,6 +69,7 @@ private:
     Loan loan;
   };
 
+  Call(nb::handle self, size_t numPositional);
   void bindKeyword(nb::handle key, nb::handle value);
 
   /// Whether PyTorch would miss the call, or lose a tangent, if it just ran.

@@ -53,12 +53,30 @@ static PyObject *guarded(Function function) {
 }
 
 static PyObject *callOp(PyObject *self, PyObject *args, PyObject *keywords) {
-  return guarded([&] { return Call(self, itemsOf(args), keywords).run(); });
+  return guarded([&] {
+    // A `FunctionOp` has no op of its own.
+    return nb::inst_ready(self) ? Call(self, Items(args), keywords).run()
+                                : callVariant(self, args, keywords);
+  });
 }
 
-static PyObject *callFunctionOp(PyObject *self, PyObject *args,
-                                PyObject *keywords) {
-  return guarded([&] { return callVariant(self, args, keywords); });
+/// Makes calling an instance of `type` run `callOp`, while `type.__call__`
+/// stays the Python function that `torch.compile` reads.
+static void skipPythonCall(const nb::type_object &type) {
+  if (PyObject_IsSubclass(type.ptr(), nb::type<Op>().ptr()) != 1)
+    refuse("skip_python_call takes a subclass of Op");
+  // The stable ABI cannot write a slot. But assigning a slot's wrapper sets the
+  // slot, and a change to the type's own dict then leaves it alone.
+  auto members = nb::borrow<nb::dict>(
+      checked(PyObject_GenericGetDict(type.ptr(), nullptr)));
+  nb::object function = type.attr("__call__");
+  bool isInherited = !members.contains("__call__");
+  nb::setattr(type, "__call__", nb::type<Op>().attr("__call__"));
+  if (isInherited)
+    nb::del(members["__call__"]);
+  else
+    members["__call__"] = function;
+  PyType_Modified(reinterpret_cast<PyTypeObject *>(type.ptr()));
 }
 
 /// `take_route(forward, indirect, args)` is `forward(*args)` if the route
@@ -86,8 +104,8 @@ static PyObject *watchHolds(PyObject *watch, void *) {
 }
 
 static std::string toString(const nb::object &bytes) {
-  return {PyBytes_AS_STRING(bytes.ptr()),
-          static_cast<size_t>(PyBytes_GET_SIZE(bytes.ptr()))};
+  auto view = nb::borrow<nb::bytes>(bytes);
+  return {view.c_str(), view.size()};
 }
 
 /// The bytes that the system knows a path by, which need not be UTF-8.
@@ -247,7 +265,7 @@ static void bindOp(nb::module_ &m) {
       .def("_tune",
            [](nb::handle self, nb::handle listener, const nb::args &args,
               const nb::kwargs &kwargs) {
-             Call(self, itemsOf(args), kwargs).tune(listener);
+             Call(self, Items(args), kwargs).tune(listener);
            })
       .def("_emit",
            [](const Op &op, const std::string &arch, bool explains) {
@@ -280,17 +298,7 @@ static void bindProcess(nb::module_ &m) {
   m.def("call_directly", [](nb::handle function, const nb::tuple &args) {
     return torch::callDirectly(function, args);
   });
-  m.def(
-      "skip_python_call",
-      [](const nb::type_object &type, bool hasVariants) {
-        if (!PyType_IsSubtype(
-                reinterpret_cast<PyTypeObject *>(type.ptr()),
-                reinterpret_cast<PyTypeObject *>(nb::type<Op>().ptr())))
-          refuse("skip_python_call takes a subclass of Op");
-        reinterpret_cast<PyTypeObject *>(type.ptr())->tp_call =
-            hasVariants ? callFunctionOp : callOp;
-      },
-      "type"_a, "has_variants"_a = false);
+  m.def("skip_python_call", skipPythonCall);
   m.def("tensor_key", tensorKey, "value"_a.none());
   m.def("find_variant", [](const nb::list &variants, const nb::tuple &args,
                            const nb::dict &keywords) {

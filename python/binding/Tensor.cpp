@@ -53,7 +53,7 @@ static std::string cannotShare(nb::python_error &&error) {
 std::string Loan::take(nb::handle object, const Framework &framework,
                        bool written, const View *view, nb::handle exported) {
   if (framework.kind == Framework::Kind::TorchWrapper)
-    return std::string("is a ") + Py_TYPE(object.ptr())->tp_name +
+    return "is a " + typeNameOf(object) +
            ", which only an op from tilewright.register can take";
 
   // This table cannot say that memory is read-only. PyTorch's never is.

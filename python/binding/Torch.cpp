@@ -20,6 +20,8 @@ struct Hooks {
         hasFunctionMode(source.attr("has_function_mode")),
         currentDevice(source.attr("current_device")),
         incrementVersion(source.attr("increment_version")),
+        getDescriptor(reinterpret_cast<descrgetfunc>(
+            PyType_GetSlot(Py_TYPE(requiresGrad.ptr()), Py_tp_descr_get))),
         dualLevel(intern("_current_level")), emptyCpu(intern("empty_cpu")),
         emptyCuda(intern("empty_cuda")) {
     for (nb::handle probe : source.attr("INTERCEPTION_PROBES"))
@@ -34,6 +36,8 @@ struct Hooks {
 
   nb::object source, isGradEnabled, requiresGrad, isNeg, isConj, forwardAd,
       hasFunctionMode, currentDevice, incrementVersion;
+  /// The `__get__` of `requiresGrad`.
+  descrgetfunc getDescriptor;
   /// Names to look up each time. Tests swap in allocators with guard zones.
   nb::object dualLevel, emptyCpu, emptyCuda;
   std::vector<nb::object> interceptionProbes, dtypes;
@@ -55,13 +59,14 @@ static bool ask(nb::handle function) {
 }
 
 static bool ask(nb::handle function, nb::handle argument) {
-  return truth(PyObject_CallOneArg(function.ptr(), argument.ptr()));
+  PyObject *only = argument.ptr();
+  return truth(PyObject_Vectorcall(function.ptr(), &only, 1, nullptr));
 }
 
 static bool needsGradient(nb::handle tensor) {
   // The descriptor itself, which spares a lookup by name.
   PyObject *getter = hooks().requiresGrad.ptr();
-  return truth(Py_TYPE(getter)->tp_descr_get(getter, tensor.ptr(), nullptr)) &&
+  return truth(hooks().getDescriptor(getter, tensor.ptr(), nullptr)) &&
          ask(hooks().isGradEnabled);
 }
 
@@ -98,7 +103,7 @@ bool isWatched() {
 
 Route route(nb::handle args) {
   bool anyTensor = false;
-  for (nb::handle arg : itemsOf(args)) {
+  for (nb::handle arg : Items(args)) {
     const Framework &framework = Framework::of(arg);
     if (framework.kind == Framework::Kind::Foreign)
       return Route::Foreign;
@@ -110,7 +115,7 @@ Route route(nb::handle args) {
     return Route::Dispatcher;
 
   bool anyGradient = false;
-  for (nb::handle arg : itemsOf(args)) {
+  for (nb::handle arg : Items(args)) {
     const Framework &framework = Framework::of(arg);
     if (!framework.isTorch())
       continue;
@@ -122,22 +127,24 @@ Route route(nb::handle args) {
 }
 
 /// The arguments of this thread's innermost direct call.
-static thread_local std::span<PyObject *const> routed;
+static thread_local PyObject *routed = nullptr;
 
 nb::object callDirectly(nb::handle forward, nb::handle args) {
-  auto outer = std::exchange(routed, itemsOf(args));
+  PyObject *outer = std::exchange(routed, args.ptr());
   PyObject *result = PyObject_Call(forward.ptr(), args.ptr(), nullptr);
   routed = outer;
   return checked(result);
 }
 
-bool isInDirectCall() { return routed.data() != nullptr; }
+bool isInDirectCall() { return routed != nullptr; }
 
 const char *objection(nb::handle tensor, bool isComplex) {
   if (needsGradient(tensor))
     return "requires a gradient, which this call does not record; detach it";
-  if (std::ranges::find(routed, tensor.ptr()) != routed.end())
-    return nullptr;
+  if (routed)
+    for (nb::handle arg : Items(routed))
+      if (arg.is(tensor))
+        return nullptr;
   if (ask(hooks().isNeg, tensor))
     return "is a lazily negated view; call resolve_neg() on it";
   if (isComplex && ask(hooks().isConj, tensor))

@@ -4,7 +4,6 @@
 
 #include "Call.h"
 
-#include <algorithm>
 #include <bit>
 
 namespace tilewright::python {
@@ -52,41 +51,74 @@ bool isSequence(PyObject *object) {
   return PyTuple_CheckExact(object) || PyList_CheckExact(object);
 }
 
+/// The stable ABI has no functions for cells and methods.
+struct Builtins {
+  static nb::handle type(const char *name) {
+    return nb::object(nb::module_::import_("types").attr(name)).release();
+  }
+
+  nb::handle cell = type("CellType"), method = type("MethodType");
+  nb::handle contents = PyUnicode_InternFromString("cell_contents"),
+             function = PyUnicode_InternFromString("__func__"),
+             self = PyUnicode_InternFromString("__self__");
+};
+
+const Builtins &builtins() {
+  // Guarded by the GIL alone, which an import may release.
+  static const Builtins *instance = nullptr;
+  if (!instance)
+    instance = new Builtins;
+  return *instance;
+}
+
+PyObject *itemOfSequence(PyObject *sequence, Py_ssize_t index) {
+  return PyTuple_CheckExact(sequence) ? itemOf(sequence, index)
+                                      : NB_LIST_GET_ITEM(sequence, index);
+}
+
 /// Stricter than `==`, for which 1 is True and 0.0 is -0.0, and never runs a
 /// user's code.
 bool isSame(PyObject *now, PyObject *known, int depth = 0) {
   constexpr int kDeepest = 32;
   if (now == known)
     return true;
-  if (isSequence(now) && isSequence(known))
-    return depth < kDeepest &&
-           std::ranges::equal(
-               std::span(PySequence_Fast_ITEMS(now), Py_SIZE(now)),
-               std::span(PySequence_Fast_ITEMS(known), Py_SIZE(known)),
-               [&](PyObject *a, PyObject *b) {
-                 return isSame(a, b, depth + 1);
-               });
+  if (isSequence(now) && isSequence(known)) {
+    bool same = depth < kDeepest && Py_SIZE(now) == Py_SIZE(known);
+    for (Py_ssize_t i = 0; same && i < Py_SIZE(now); ++i)
+      same =
+          isSame(itemOfSequence(now, i), itemOfSequence(known, i), depth + 1);
+    return same;
+  }
   if (Py_TYPE(now) != Py_TYPE(known))
     return false;
   if (PyFloat_Check(now))
-    return std::bit_cast<uint64_t>(PyFloat_AS_DOUBLE(now)) ==
-           std::bit_cast<uint64_t>(PyFloat_AS_DOUBLE(known));
-  if (PyMethod_Check(now))
-    return PyMethod_GET_FUNCTION(now) == PyMethod_GET_FUNCTION(known) &&
-           PyMethod_GET_SELF(now) == PyMethod_GET_SELF(known);
+    return std::bit_cast<uint64_t>(PyFloat_AsDouble(now)) ==
+           std::bit_cast<uint64_t>(PyFloat_AsDouble(known));
+  if (nb::handle(now).type().is(builtins().method)) {
+    auto share = [&](nb::handle name) {
+      return nb::getattr(now, name).is(nb::getattr(known, name));
+    };
+    return share(builtins().function) && share(builtins().self);
+  }
   return (PyLong_CheckExact(now) || PyUnicode_CheckExact(now)) &&
          PyObject_RichCompareBool(now, known, Py_EQ) == 1;
 }
 
 bool holds(PyObject *guard) {
-  std::span<PyObject *const> parts = itemsOf(guard);
+  Items parts(guard);
   PyObject *holder = parts[0], *key = parts[1], *known = parts[2];
   if (key == Py_None) {
-    PyObject *now = PyCell_Check(holder) ? PyCell_GET(holder) : holder;
-    return now && isSame(now, known);
+    if (!nb::handle(holder).type().is(builtins().cell))
+      return isSame(holder, known);
+    nb::object now =
+        nb::steal(PyObject_GetAttr(holder, builtins().contents.ptr()));
+    // The cell is empty.
+    if (!now.is_valid())
+      PyErr_Clear();
+    return now.is_valid() && isSame(now.ptr(), known);
   }
   if (PyTuple_Check(key)) {
-    PyObject *now = PyDict_GetItem(holder, PyTuple_GET_ITEM(key, 0));
+    PyObject *now = PyDict_GetItem(holder, itemOf(key, 0));
     return isSame(now ? now : Py_Ellipsis, known);
   }
   nb::object now = nb::getattr(holder, key, nb::ellipsis());
@@ -97,9 +129,10 @@ bool holds(PyObject *guard) {
 class Given {
 public:
   Given(nb::handle args, nb::handle keywords) {
-    values.reserve(itemsOf(args).size() +
-                   (keywords ? PyDict_GET_SIZE(keywords.ptr()) : 0));
-    values.assign(itemsOf(args).begin(), itemsOf(args).end());
+    values.reserve(Items(args).size() +
+                   (keywords ? NB_DICT_GET_SIZE(keywords.ptr()) : 0));
+    for (PyObject *value : Items(args))
+      values.push_back(value);
     PyObject *name = nullptr, *value = nullptr;
     for (Py_ssize_t at = 0;
          keywords && PyDict_Next(keywords.ptr(), &at, &name, &value);) {
@@ -111,13 +144,13 @@ public:
 
   nb::object find(nb::handle variants) {
     for (nb::handle variant : nb::borrow<nb::list>(variants))
-      if (fits(itemsOf(variant)))
+      if (fits(Items(variant)))
         return nb::borrow(variant);
     return nb::none();
   }
 
   nb::object call(nb::handle variant) {
-    std::span<PyObject *const> fields = itemsOf(variant);
+    Items fields(variant);
     auto pick = [&](PyObject *index) {
       Py_ssize_t at = PyLong_AsSsize_t(index);
       return at < 0 ? Py_None : values[at];
@@ -128,9 +161,10 @@ public:
         given.append(value);
       return variant.attr("call")(given);
     }
-    std::span<PyObject *const> sources = itemsOf(fields[Sources]);
+    Items sources(fields[Sources]);
     std::pmr::vector<PyObject *> inputs(sources.size(), &arena);
-    std::ranges::transform(sources, inputs.begin(), pick);
+    for (size_t i = 0; i < inputs.size(); ++i)
+      inputs[i] = pick(sources[i]);
     Call call(fields[TheOp], inputs, nb::handle());
     for (size_t i = 0; i < sources.size(); ++i)
       if (Py_ssize_t at = PyLong_AsSsize_t(sources[i]); at >= 0)
@@ -145,32 +179,30 @@ public:
       if (at < std::ssize(inputs))
         return at < 0 ? Py_None : inputs[at];
       return call.numOutputs() == 1 ? made.ptr()
-                                    : itemsOf(made)[at - inputs.size()];
+                                    : itemOf(made, at - inputs.size());
     };
-    std::span<PyObject *const> places = itemsOf(fields[Results]);
+    Items places(fields[Results]);
     if (fields[ReturnsTuple] != Py_True)
       return nb::borrow(result(places[0]));
-    nb::object tuple = checked(PyTuple_New(std::ssize(places)));
-    for (size_t i = 0; i < places.size(); ++i)
-      PyTuple_SET_ITEM(tuple.ptr(), i, Py_NewRef(result(places[i])));
-    return tuple;
+    return makeTuple(places.size(),
+                     [&](size_t i) { return nb::borrow(result(places[i])); });
   }
 
 private:
-  bool fits(std::span<PyObject *const> fields) {
-    std::span<PyObject *const> patterns = itemsOf(fields[Patterns]);
-    if (patterns.size() != values.size() ||
-        !std::ranges::equal(
-            names, itemsOf(fields[Keywords]),
-            [](PyObject *a, PyObject *b) { return isSame(a, b); }))
+  bool fits(Items fields) {
+    Items patterns(fields[Patterns]), keywords(fields[Keywords]);
+    if (patterns.size() != values.size() || keywords.size() != names.size())
       return false;
+    for (size_t i = 0; i < names.size(); ++i)
+      if (!isSame(names[i], keywords[i]))
+        return false;
     for (size_t i = 0; i < values.size(); ++i)
-      if (!matches(i, itemsOf(patterns[i])))
+      if (!matches(i, Items(patterns[i])))
         return false;
     return guardsHold(fields[Guards]);
   }
 
-  bool matches(size_t index, std::span<PyObject *const> pattern) {
+  bool matches(size_t index, Items pattern) {
     switch (PyLong_AsLong(pattern[0])) {
     case TensorKey: {
       Seen &seen = tensors[index];
@@ -210,7 +242,10 @@ nb::object tensorKey(nb::handle value) {
 }
 
 bool guardsHold(nb::handle guards) {
-  return std::ranges::all_of(itemsOf(guards), holds);
+  for (PyObject *guard : Items(guards))
+    if (!holds(guard))
+      return false;
+  return true;
 }
 
 nb::object findVariant(nb::handle variants, nb::handle args,
@@ -221,7 +256,10 @@ nb::object findVariant(nb::handle variants, nb::handle args,
 nb::object callVariant(nb::handle self, nb::handle args, nb::handle keywords) {
   static const nb::handle name = PyUnicode_InternFromString("_variants");
   Given given(args, keywords);
-  nb::object variant = given.find(nb::getattr(self, name));
+  nb::object variants = nb::getattr(self, name, nb::none());
+  if (variants.is_none())
+    refuse("this Op was never initialized");
+  nb::object variant = given.find(variants);
   if (variant.is_none())
     variant = self.attr("_select")(args, keywords ? nb::borrow(keywords)
                                                   : nb::dict());

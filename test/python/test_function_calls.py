@@ -76,6 +76,25 @@ def test_each_kind_of_call_is_translated_once():
     assert translate.call_count == 2
 
 
+def test_a_call_skips_the_python_method():
+    """`__call__` is there for `torch.compile` to read, and is too slow to run."""
+
+    class Subclass(tw.Op):
+        pass
+
+    loaded = tw.load(axpy.source(X))
+    for op in (axpy, loaded, Subclass(loaded._module, None, {})):
+        op(X)
+        frames = []
+        sys.setprofile(lambda frame, *_, seen=frames: seen.append(frame.f_code))
+        try:
+            result = op(X)
+        finally:
+            sys.setprofile(None)
+        assert result.tolist() == [0, 2, 4]
+        assert type(op).__call__.__code__ not in frames
+
+
 def test_out():
     y, z = np.zeros_like(X), np.zeros_like(X)
     assert axpy(X, out=y) is y and y.tolist() == [0, 2, 4]

@@ -290,7 +290,7 @@ class FunctionOp(Op):
         return variant
 
 
-_C.skip_python_call(FunctionOp, True)
+_C.skip_python_call(FunctionOp)
 
 
 @overload
