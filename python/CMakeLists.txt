@@ -26,6 +26,15 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
+# Sets `result` to the folder of a Python package, without importing it.
+function(tilewright_find_python_package result name)
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c
+      "import importlib.util as u; print(u.find_spec('${name}').submodule_search_locations[0])"
+    OUTPUT_VARIABLE folder OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  set(${result} "${folder}" PARENT_SCOPE)
+endfunction()
+
 set(package "${PROJECT_BINARY_DIR}/python/tilewright")
 
 # STABLE_ABI takes effect from Python 3.12.
@@ -36,7 +45,10 @@ nanobind_add_module(tilewright_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   binding/Module.cpp
   binding/Tensor.cpp
   binding/Torch.cpp
-  binding/Variants.cpp)
+  binding/Variants.cpp
+  binding/Xla.cpp
+  binding/XlaCall.cpp
+  binding/XlaHandler.cpp)
 target_compile_features(tilewright_python PRIVATE cxx_std_20)
 target_include_directories(tilewright_python PRIVATE .. ../runtime/include)
 target_link_libraries(tilewright_python PRIVATE tilewright)
@@ -45,11 +57,23 @@ set_target_properties(tilewright_python PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${package}"
   INSTALL_RPATH "$ORIGIN/lib")
 
+# XLA's FFI is headers alone, so jaxlib is needed to build and not to run.
+tilewright_find_python_package(jaxlib jaxlib)
+if(jaxlib AND EXISTS "${jaxlib}/include/xla/ffi/api/ffi.h")
+  target_include_directories(tilewright_python SYSTEM PRIVATE "${jaxlib}/include")
+  set_source_files_properties(binding/XlaHandler.cpp PROPERTIES
+                              COMPILE_DEFINITIONS TILEWRIGHT_HAS_XLA)
+else()
+  message(WARNING "${Python_EXECUTABLE} has no jaxlib, so ops will not run "
+                  "under jax.jit")
+endif()
+
 # Links, so that an edit needs no build; relative, so that the tree can move.
 file(MAKE_DIRECTORY "${package}")
 file(GLOB sources CONFIGURE_DEPENDS
      tilewright/*.py tilewright/*.pyi tilewright/py.typed)
-list(APPEND sources "${CMAKE_CURRENT_SOURCE_DIR}/tilewright/_lang"
+list(APPEND sources "${CMAKE_CURRENT_SOURCE_DIR}/tilewright/_jax"
+                    "${CMAKE_CURRENT_SOURCE_DIR}/tilewright/_lang"
                     "${CMAKE_CURRENT_SOURCE_DIR}/tilewright/ops")
 foreach(source IN LISTS sources)
   cmake_path(GET source FILENAME name)

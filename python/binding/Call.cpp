@@ -2,6 +2,7 @@
 
 #include "Call.h"
 
+#include "Devices.h"
 #include "Torch.h"
 
 #include <algorithm>
@@ -9,20 +10,15 @@
 
 namespace tilewright::python {
 
-/// Guarded by the GIL.
-static std::vector<int32_t> &usedDevices() {
-  static std::vector<int32_t> devices;
-  return devices;
-}
-
 void checkUsedDevices() {
-  for (int32_t device : std::vector(usedDevices()))
-    tw::check(withoutGil([&] { return tw_check(device); }));
+  for (int32_t device = 0; device < std::ssize(usedDevices); ++device)
+    if (usedDevices[device])
+      tw::check(withoutGil([&] { return tw_check(device); }));
 }
 
-bool Call::needsDispatcher() const {
+Call::Tracer Call::tracer() const {
   if (torch::isInDirectCall())
-    return false;
+    return Tracer::None;
   bool anyTorch = false;
   for (const Slot &slot : slots) {
     if (!slot.object.is_valid())
@@ -33,10 +29,12 @@ bool Call::needsDispatcher() const {
       tensor = nb::inst_ptr<View>(tensor)->tensor;
     const Framework &framework = Framework::of(tensor);
     if (framework.kind == Framework::Kind::TorchWrapper)
-      return true;
+      return Tracer::Torch;
+    if (framework.isTracedByJax(tensor))
+      return Tracer::Jax;
     anyTorch = anyTorch || framework.isTorch();
   }
-  return anyTorch && torch::isWatched();
+  return anyTorch && torch::isWatched() ? Tracer::Torch : Tracer::None;
 }
 
 nb::list Call::objects() const {
@@ -47,8 +45,9 @@ nb::list Call::objects() const {
 }
 
 nb::object Call::run() {
-  if (needsDispatcher())
-    return nb::module_::import_("tilewright._traced")
+  if (Tracer found = tracer(); found != Tracer::None)
+    return nb::module_::import_(found == Tracer::Jax ? "tilewright._jax"
+                                                     : "tilewright._traced")
         .attr("call")(self, objects());
 
   if (std::string problem = convert(); !problem.empty()) {
@@ -159,8 +158,7 @@ tw_call_options Call::makeOptions() {
   int32_t device = lead->loan.tensor.device;
   if (device == TW_DEVICE_CPU)
     return options;
-  if (std::ranges::find(usedDevices(), device) == usedDevices().end())
-    usedDevices().push_back(device);
+  noteDevice(device);
   if (framework.exchange) {
     if (framework.exchange->currentStream(dlpack::kCuda, device,
                                           &options.stream) != 0)

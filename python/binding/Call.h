@@ -72,8 +72,9 @@ private:
   Call(nb::handle self, size_t numPositional);
   void bindKeyword(nb::handle key, nb::handle value);
 
-  /// Whether PyTorch would miss the call, or lose a tangent, if it just ran.
-  bool needsDispatcher() const;
+  enum class Tracer : uint8_t { None, Torch, Jax };
+  /// Who would miss the call, or lose a tangent, if it just ran.
+  Tracer tracer() const;
   /// One for each parameter, with None for those left out.
   nb::list objects() const;
 

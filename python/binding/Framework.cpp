@@ -30,9 +30,10 @@ static Framework describe(nb::handle type) {
   framework.exchange = findExchangeApi(type);
   framework.allocates = nb::cast<bool>(framework.adapter.attr("allocates"));
   framework.immutable = nb::cast<bool>(framework.adapter.attr("immutable"));
-  framework.kind = framework.adapter.attr("name").equal(nb::str("torch"))
-                       ? torch::classify(type)
-                       : Framework::Kind::Foreign;
+  nb::object name = framework.adapter.attr("name");
+  framework.kind = name.equal(nb::str("torch")) ? torch::classify(type)
+                   : name.equal(nb::str("jax")) ? Framework::Kind::Jax
+                                                : Framework::Kind::Foreign;
   return framework;
 }
 

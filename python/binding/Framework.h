@@ -13,6 +13,8 @@ struct Framework {
     /// Not a tensor at all.
     None,
     Foreign,
+    /// An array of JAX's, or one of its tracers.
+    Jax,
     /// `torch.Tensor` or `Parameter`.
     Torch,
     /// Has data, but may override methods.
@@ -31,6 +33,12 @@ struct Framework {
   bool immutable = false;
 
   bool isTorch() const { return kind >= Kind::Torch; }
+
+  /// Whether a call that takes `tensor` must become part of an XLA program.
+  bool isTracedByJax(nb::handle tensor) const {
+    return kind == Kind::Jax &&
+           nb::cast<bool>(adapter.attr("is_traced")(tensor));
+  }
 
   /// Looked up once for each type. The result lives forever.
   static const Framework &of(nb::handle object);

@@ -3,6 +3,7 @@
 #include "Call.h"
 #include "Torch.h"
 #include "Variants.h"
+#include "Xla.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -247,7 +248,10 @@ static void bindOp(nb::module_ &m) {
                     bool>(),
            "tensor"_a, "fold"_a = nb::none(), "swap"_a = false,
            "bits"_a = false)
-      .def_ro("tensor", &View::tensor);
+      .def_ro("tensor", &View::tensor)
+      .def_ro("fold", &View::fold)
+      .def_ro("swap", &View::swap)
+      .def_ro("bits", &View::bits);
 
   static const PyType_Slot slots[] = {
       {Py_tp_call, reinterpret_cast<void *>(callOp)}, {0, nullptr}};
@@ -329,4 +333,5 @@ NB_MODULE(_C, m) {
   bindModule(m);
   bindOp(m);
   bindProcess(m);
+  bindXla(m);
 }

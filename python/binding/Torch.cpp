@@ -102,14 +102,16 @@ bool isWatched() {
 }
 
 Route route(nb::handle args) {
-  bool anyTensor = false;
+  bool anyTensor = false, anyForeign = false;
   for (nb::handle arg : Items(args)) {
     const Framework &framework = Framework::of(arg);
-    if (framework.kind == Framework::Kind::Foreign)
-      return Route::Foreign;
+    if (framework.isTracedByJax(arg))
+      return Route::Jax;
+    anyForeign = anyForeign || framework.kind == Framework::Kind::Foreign ||
+                 framework.kind == Framework::Kind::Jax;
     anyTensor = anyTensor || framework.isTorch();
   }
-  if (!anyTensor)
+  if (anyForeign || !anyTensor)
     return Route::Foreign;
   if (isWatched())
     return Route::Dispatcher;

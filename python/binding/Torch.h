@@ -27,6 +27,8 @@ enum class Route : uint8_t {
   Dispatcher = 2,
   /// Some tensor is not PyTorch's, or none is. The call is direct, too.
   Foreign = 3,
+  /// JAX is tracing the call.
+  Jax = 4,
 };
 Route route(nb::handle args);
 

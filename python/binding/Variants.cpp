@@ -32,7 +32,7 @@ int64_t keyOf(nb::handle value, std::string &problem, nb::object &exported) {
   Loan loan;
   problem = loan.take(value, framework, /*written=*/false, nullptr);
   if (!problem.empty()) {
-    nb::object key = framework.isTorch()
+    nb::object key = framework.isTorch() || framework.isTracedByJax(value)
                          ? nb::module_::import_("tilewright._lang.arguments")
                                .attr("key_without_memory")(value)
                          : nb::none();

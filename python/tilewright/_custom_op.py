@@ -28,7 +28,7 @@ from tilewright._torch import (
     is_recorded,
     is_transforming,
 )
-from tilewright._types import AUTOGRAD, Autocast, Save
+from tilewright._types import AUTOGRAD, JAX, Autocast, Definition, Save
 
 
 class Registered:
@@ -166,6 +166,12 @@ def define(
         return dispatched(*schema.split(args))
 
     def indirect(route: int, args: tuple[Any, ...]) -> Any:
+        if route == JAX:
+            from tilewright._jax import call_registered
+
+            inputs = [argument.name for argument in schema.arguments]
+            op = Definition(name, inputs, forward, backward, save, materialize)
+            return call_registered(op, args)
         if is_transforming() and not schema.mutates and is_recorded(args):
             return transformed(*args)
         if route != AUTOGRAD:

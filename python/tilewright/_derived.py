@@ -6,23 +6,10 @@ from typing import Any
 
 import torch
 
-from tilewright._module import Module
 from tilewright._signature import pack
 from tilewright._torch import keep, kept, refuse_writes
 
 Gradients = list[torch.Tensor | None]
-
-
-def _backward_of(op: Any, wanted: tuple[str, ...]) -> tuple[Any, bool]:
-    """The op that gives these inputs' gradients, and whether it uses atomics."""
-    if (known := op._backwards.get(wanted)) is None:
-        settings = ",".join(f"{key}={value}" for key, value in op._settings.items())
-        source = op._module.parsed.gradient(op.name, ",".join(wanted), settings)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            backward = type(op)(Module("text", source), None, {})
-        known = op._backwards[wanted] = backward, "atomic add" in source
-    return known
 
 
 def _refuse_atomics(name: str) -> None:
@@ -43,7 +30,7 @@ def gradients(
     results: Gradients = [None] * len(inputs)
     if not places:
         return results
-    backward, is_unordered = _backward_of(op, tuple(op._params[i].name for i in places))
+    backward, is_unordered = op._backward_for(tuple(op._params[i].name for i in places))
     if (
         is_unordered
         and inputs[places[0]].is_cuda

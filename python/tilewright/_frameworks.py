@@ -18,6 +18,19 @@ else:
         __dlpack__ = None
 
 
+class Blank:
+    """What `empty` gives while JAX traces, since nothing can write to its arrays.
+
+    An op that takes it as an output sets `array`.
+    """
+
+    __dlpack__ = None
+
+    def __init__(self, shape: Sequence[int], dtype: Any) -> None:
+        self.shape, self.ndim, self.dtype = tuple(shape), len(shape), dtype
+        self.array: Tensor | None = None
+
+
 DTYPE_NAMES = {
     "i1": "bool",
     "i8": "int8",
@@ -124,17 +137,38 @@ class _Torch(Framework):
         return like.new_empty(shape, dtype=kind)
 
 
+class _Jax(Framework):
+    def is_traced(self, tensor: Tensor) -> bool:
+        from tilewright._jax import is_traced
+
+        return is_traced(tensor)
+
+    def export(self, tensor: Tensor) -> object:
+        if isinstance(tensor, sys.modules["jax"].core.Tracer):
+            raise BufferError(f"it is a traced array of {tensor.dtype}")
+        return super().export(tensor)
+
+    def empty(self, like: Tensor, shape: Sequence[int], dtype: str | None) -> Tensor:
+        if not self.is_traced(like):
+            return super().empty(like, shape, dtype)
+        kind = like.dtype if dtype is None else DTYPE_NAMES[dtype]
+        return Blank(shape, sys.modules["jax"].numpy.dtype(kind))
+
+
+_JAX = _Jax("jax", immutable=True)
 _KNOWN = {
     "torch": _Torch("torch"),
     "numpy": _NumPy("numpy"),
     "cupy": _CuPy("cupy"),
-    "jax": Framework("jax", immutable=True),
+    "jax": _JAX,
+    "jaxlib": _JAX,
 }
-_KNOWN["jaxlib"] = _KNOWN["jax"]
 
 
 @functools.cache
 def lookup(kind: type) -> Framework:
+    if kind is Blank:
+        return _JAX
     for base in kind.__mro__:
         known = _KNOWN.get(base.__module__.partition(".")[0])
         if known and hasattr(base, "__dlpack__"):
@@ -151,3 +185,9 @@ def empty(like: Tensor, shape: Sequence[int], dtype: str | None = None) -> Tenso
 def is_torch(value: object) -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(value, torch.Tensor)
+
+
+def is_traced_by_jax(value: object) -> bool:
+    jax = sys.modules.get("jax")
+    is_array = jax is not None and isinstance(value, (jax.Array, Blank))
+    return is_array and _JAX.is_traced(value)

@@ -5,13 +5,14 @@ The key says how to load the op, so a saved graph also runs in another process.
 
 import functools
 import json
+import warnings
 import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tilewright import _C
 from tilewright._errors import Error
-from tilewright._frameworks import is_torch
+from tilewright._frameworks import is_torch, is_traced_by_jax
 from tilewright._module import Module
 from tilewright._signature import Param, infer_outputs, pack
 
@@ -35,10 +36,25 @@ class Handle(_C.Op):
         self._backwards: dict[tuple[str, ...], Any] = {}
         _loaded[id(self)] = self
 
+    def _backward_for(self, wanted: tuple[str, ...]) -> tuple[Any, bool]:
+        """The op that gives these inputs' gradients, and whether it uses atomics."""
+        if (known := self._backwards.get(wanted)) is None:
+            fixed = ",".join(f"{key}={value}" for key, value in self._settings.items())
+            source = self._module.parsed.gradient(self.name, ",".join(wanted), fixed)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                backward = type(self)(Module("text", source), None, {})
+            known = self._backwards[wanted] = backward, "atomic add" in source
+        return known
+
     def _gradients(
         self, args: Sequence[Any], grads: Sequence[Any], needed: Sequence[bool]
     ) -> tuple[Any, ...]:
         """The derived gradient of each of `args`, from those of the call's results."""
+        if any(map(is_traced_by_jax, args)):
+            from tilewright._jax import derived_gradients
+
+            return tuple(derived_gradients(self, args, grads, needed))
         from tilewright._derived import gradients
 
         return tuple(gradients(self, args, grads, needed))

@@ -7,7 +7,9 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from tilewright._errors import ArgumentError
+from tilewright._op import Op
 from tilewright._types import Autocast, Save
+from tilewright._without_torch import Registered
 
 
 def register(
@@ -24,7 +26,8 @@ def register(
     """Makes an op known to PyTorch: to autograd, autocast and `torch.compile`.
 
     The result takes the arguments of `forward`, and calls it directly when
-    nothing needs the dispatcher. Without PyTorch, it is `forward` itself.
+    nothing needs the dispatcher. `jax.grad` uses `backward` too, with or without
+    PyTorch.
 
     Args:
         name: "namespace::name", which becomes `torch.ops.namespace.name`.
@@ -47,7 +50,9 @@ def register(
     """
     _check_name(name)
     if importlib.util.find_spec("torch") is None:
-        return forward
+        if backward is None and isinstance(forward, Op):
+            return forward
+        return Registered(name, forward, backward, save)
     from tilewright._custom_op import define
 
     return define(name, forward, backward, save, autocast, uncast, mutates, sharded)

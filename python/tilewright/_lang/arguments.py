@@ -63,7 +63,7 @@ def pack(dtype: DType, ones: Sequence[bool]) -> int:
 
 
 def key_without_memory(tensor: Any) -> int | None:
-    """For the binding, of a PyTorch tensor that is fake, meta or a wrapper."""
+    """For the binding, of a tensor that is fake, meta, a wrapper or traced by JAX."""
     dtype = as_dtype(tensor.dtype)
     ones = [type(n) is int and n == 1 for n in tensor.shape]
     return pack(dtype, ones) if dtype and len(ones) <= 32 else None

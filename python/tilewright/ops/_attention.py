@@ -36,6 +36,8 @@ def _options(
     seed: Any = None
     if dropout_p and is_torch(q):
         seed = sys.modules["torch"].randint(2**62, (), device=q.device)
+    elif dropout_p and _library.is_compiling(q):
+        raise ArgumentError(f"{op}: 'dropout_p' must be 0 while JAX traces the call")
     return (
         _scale_of(scale, q),
         bool(is_causal),

@@ -92,8 +92,8 @@ def _backward(
     *,
     needed: Sequence[bool],
 ) -> tuple[Tensor | None, ...]:
-    rows, columns = x.shape if x.ndim == 2 else (1, x.numel())
-    matrix = x.reshape(rows, columns).to(dc.dtype)
+    rows, columns = x.shape if x.ndim == 2 else (1, math.prod(x.shape))
+    matrix = (x.to if is_torch(x) else x.astype)(dc.dtype).reshape(rows, columns)
     args = matrix, float(correction), fweights, aweights
     dx, *_unused, da = _formula._gradients(args, [dc.reshape(rows, rows)], needed[:4])
     return None if dx is None else dx.reshape(x.shape), None, None, da

@@ -149,6 +149,7 @@ def cross_entropy(
         loss, z_loss = _soft_cross_entropy.op(logits, target, weight, *options[1:])
     else:
         keep = is_torch(logits) and not _library.runs_directly(logits, target, weight)
+        keep = keep or _library.is_compiling(logits)
         loss, z_loss, _, _ = _op(logits, target, weight, *options, keep)
     tokens = None
     if return_predicted_tokens:

@@ -44,7 +44,7 @@ def _backward(
 ) -> tuple[Tensor | None, Tensor | None]:
     dx = None
     if needed[0] and rows is None:
-        dx = _op(dy, weights.transpose(1, 2), offsets, None)
+        dx = _op(dy, weights.mT, offsets, None)
     elif needed[0]:
         dx = _dx(dy, weights, offsets, rows, x.shape[0])
     return dx, _dweights(x, dy, offsets, rows) if needed[1] else None

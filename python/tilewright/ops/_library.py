@@ -7,7 +7,7 @@ from typing import Any
 
 from tilewright import _C
 from tilewright._errors import ArgumentError
-from tilewright._frameworks import DTYPE_NAMES, Tensor, is_torch
+from tilewright._frameworks import DTYPE_NAMES, Tensor, is_torch, is_traced_by_jax
 from tilewright._module import Module
 from tilewright._op import Op
 from tilewright._types import DIRECT
@@ -106,9 +106,9 @@ def autocasts(tensor: Tensor) -> bool:
 
 
 def is_compiling(arg: object) -> bool:
-    """Whether `torch.compile` or `torch.export` is tracing this argument."""
+    """Whether `torch.compile`, `torch.export` or JAX is tracing this argument."""
     if not is_torch(arg):
-        return False
+        return is_traced_by_jax(arg)
     import torch
 
     return torch.compiler.is_compiling()

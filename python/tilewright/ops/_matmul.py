@@ -55,8 +55,8 @@ def _backward(
     a: Tensor, b: Tensor, tf32: bool, dc: Tensor, *, needed: Sequence[bool]
 ) -> tuple[Tensor | None, Tensor | None]:
     return (
-        _summed_to(a.shape, dc, b.transpose(-1, -2), tf32) if needed[0] else None,
-        _summed_to(b.shape, a.transpose(-1, -2), dc, tf32) if needed[1] else None,
+        _summed_to(a.shape, dc, b.mT, tf32) if needed[0] else None,
+        _summed_to(b.shape, a.mT, dc, tf32) if needed[1] else None,
     )
 
 

@@ -48,10 +48,10 @@ def _size(repeats: Tensor) -> Tensor:
 
 
 def _as_real(tensor: Tensor, dim: int | None) -> View:
-    import torch
-
     outer, middle, inner = _fold(tensor.ndim, dim)
-    if tensor.is_complex():
+    if is_torch(tensor) and tensor.is_complex():
+        import torch
+
         return View(torch.view_as_real(tensor), (outer, middle, inner + 1))
     return View(tensor, (outer, middle, inner))
 
