@@ -150,6 +150,9 @@ def _with_fused_loss(original: Callable[..., Any]) -> Callable[..., Any]:
 def _forward_for(layer: Any, family: str) -> Callable[..., Any] | None:
     """None for a subclass, or a layer whose `forward` someone else has replaced."""
     kind = type(layer)
+    # `fully_shard` gives a layer a subclass that leaves its `forward` as it is.
+    if kind.__module__.startswith("torch.distributed.fsdp"):
+        kind = kind.__bases__[-1]
     if "forward" in vars(layer) or not kind.__module__.startswith("transformers."):
         return None
     if kind.__name__ == f"{family}RMSNorm":

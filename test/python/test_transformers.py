@@ -118,9 +118,17 @@ class TestTransformers:
             *models("qwen3_moe", device), batch(device) | {"output_router_logits": True}
         )
 
-    def test_gradient_checkpointing(self, device):
+    def test_a_head_with_a_bias(self, device):
+        plain, patched = models("llama", device)
+        bias = torch.randn(50, device=device)
+        for model in (plain, patched):
+            model.lm_head.bias = torch.nn.Parameter(bias.clone())
+        assert_same_step(plain, patched, batch(device))
+
+    @pytest.mark.parametrize("reentrant", [False, True])
+    def test_gradient_checkpointing(self, device, reentrant):
         plain, patched = models("qwen3", device)
-        patched.gradient_checkpointing_enable()
+        patched.gradient_checkpointing_enable({"use_reentrant": reentrant})
         assert_same_step(plain, patched, batch(device))
 
     def test_autocast(self, device):
@@ -129,6 +137,22 @@ class TestTransformers:
             losses = [m.train()(**batch(device)).loss for m in (plain, patched)]
         losses[1].backward()
         assert_close(*losses, rtol=5e-3, atol=0)
+
+    @pytest.mark.parametrize("family", ["llama", "qwen2", "gemma2"])
+    @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+    def test_gradients_under_autocast(self, device, family, dtype):
+        """Their error against float32 is at most twice the unpatched model's."""
+
+        def gradients(model, enabled):
+            with torch.autocast(device, dtype, enabled):
+                loss = model.train()(**batch(device, "right")).loss
+            grads = torch.autograd.grad(loss, list(model.parameters()))
+            return torch.cat([grad.flatten() for grad in grads])
+
+        plain, patched = models(family, device)
+        exact = gradients(plain, False)
+        ours, theirs = ((gradients(m, True) - exact).norm() for m in (patched, plain))
+        assert ours <= 2 * theirs
 
     def test_lora(self, device):
         peft = pytest.importorskip("peft")
