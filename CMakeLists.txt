@@ -14,6 +14,7 @@ list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(GNUInstallDirs)
 include(BuildSettings)
 include(FindCudaFiles)
+include(Notices)
 
 add_subdirectory(runtime)
 add_subdirectory(aot)
@@ -32,6 +33,7 @@ if(TILEWRIGHT_COMPILER)
   endif()
 endif()
 
+tilewright_library_notices()
 include(Install)
 
 if(TILEWRIGHT_TESTS)

@@ -5,6 +5,8 @@ tilewright_embed(Library "${PROJECT_SOURCE_DIR}/ops" ${library_files})
 tilewright_compiler_library(TilewrightJit
   SOURCES
     BuildId.cpp Candidates.cpp Coarsen.cpp Compiler.cpp Conversions.cpp
-    DrawLayout.cpp Explain.cpp Library.cpp PlanBuilder.cpp Session.cpp
+    DrawLayout.cpp Explain.cpp Library.cpp OlderGlibc.cpp PlanBuilder.cpp
+    Session.cpp
   LINK TilewrightInterpreter TilewrightLowering)
-target_link_options(TilewrightJit INTERFACE LINKER:--build-id=sha1)
+target_link_options(TilewrightJit INTERFACE LINKER:--build-id=sha1
+                    LINKER:--wrap=arc4random,--undefined=__wrap_arc4random)

@@ -86,7 +86,23 @@ install(TARGETS tilewright_python LIBRARY DESTINATION tilewright ${component})
 install(DIRECTORY tilewright DESTINATION . ${component}
         PATTERN __pycache__ EXCLUDE)
 if(TARGET tw)
-  install(TARGETS tilewright tw
+  install(TARGETS tilewright tw tw-lsp
           LIBRARY DESTINATION tilewright/lib ${component}
           RUNTIME DESTINATION tilewright/bin ${component})
+endif()
+
+if(SKBUILD)
+  set(licenses DESTINATION "${SKBUILD_METADATA_DIR}/licenses" ${component})
+  if(NOT TARGET tw)
+    # scripts/wheel builds this folder alone, against an installed compiler.
+    include(../cmake/Notices.cmake)
+    get_filename_component(prefix "${TILEWRIGHT_LIBRARY}/../.." ABSOLUTE)
+    install(FILES "${TILEWRIGHT_LIBRARY}" DESTINATION tilewright/lib ${component})
+    install(PROGRAMS "${prefix}/bin/tw" "${prefix}/bin/tw-lsp"
+            DESTINATION tilewright/bin ${component})
+    install(DIRECTORY "${prefix}/share/licenses/tilewright/" ${licenses})
+  endif()
+  tilewright_find_python_package(nanobind nanobind)
+  tilewright_binding_notices("${nanobind}" "${jaxlib}")
+  install(DIRECTORY "${TILEWRIGHT_NOTICES}/" ${licenses})
 endif()

@@ -21,5 +21,14 @@ configure_everything() {
     -DPython_EXECUTABLE="$PWD/.venv/bin/python"
 }
 
+# Prints the path of Python VERSION, from PATH or pyenv, or fails.
+find_python() {
+  local python
+  for python in "python$1" "${PYENV_ROOT:-$HOME/.pyenv}/versions/$1".*/bin/python; do
+    "$python" -c 'import sys; print(sys.executable)' 2>/dev/null && return
+  done
+  return 1
+}
+
 # More jobs than cores only make MLIR's headers compete for memory.
 build() { ninja -C build -j "$(nproc)" "$@"; }
