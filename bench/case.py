@@ -38,7 +38,7 @@ class Case:
     # The same for all the points of a sweep.
     series: str
     size: str
-    group: Literal["row", "cliff", "everyday", "sweep"]
+    group: Literal["row", "cliff", "everyday", "gradient", "sweep"]
     make: Callable[[], Sequence[Any]]
     ours: Function
     # By their names in verdicts.PEERS. Each is made only if it is to run.

@@ -255,3 +255,12 @@ def top_k_sample(logits: Tensor, draws: Tensor, k: int) -> Tensor:
         odds = tw.exp(top - top[0])
         token[i] = classes[tw.sum(tw.cumulative_sum(odds) < draws[i] * tw.sum(odds))]
     return token
+
+
+@tw.op
+def gated_linear(x: Tensor, w_gate: Tensor, w_up: Tensor) -> Tensor:
+    y = tw.empty((x.shape[0], w_gate.shape[0]), dtype=x.dtype)
+    for m, n in tw.grid(tw.tiles(x.shape[0]), tw.tiles(w_gate.shape[0])):
+        gate = x[m, :] @ w_gate[n, :].T
+        y[m, n] = gate * tw.sigmoid(gate) * (x[m, :] @ w_up[n, :].T)
+    return y

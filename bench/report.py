@@ -204,6 +204,7 @@ def write_docs(results: Entry, folder: Path = DOCS, notes: Sequence[str] = ()) -
     )
     add_cases("Odd sizes, misaligned starts, narrow rows and gradients", "cliff")
     add_cases("Everyday ops, written in the simplest way", "everyday")
+    add_cases("The same with derived gradients, forward and backward", "gradient")
     add(
         "Sweeps",
         ["Series", "Sizes", "Speed", "Target", "Misses"],

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 OPS = sorted(path.stem for path in (Path(__file__).parent / "ops").glob("*.py"))
 PEERS = ["tuned", "untuned", *verdicts.PEERS]
-GROUPS = ["row", "cliff", "everyday", "sweep"]
+GROUPS = ["row", "cliff", "everyday", "gradient", "sweep"]
 COMPILED = {"tuned", "compile", "triton", "liger", "file"}
 
 
@@ -41,7 +41,7 @@ def parse() -> argparse.Namespace:
     add("--json", type=Path, help="where to write results, as they come")
     add("--docs", action="store_true", help="also write docs/performance.md")
     options = parser.parse_args()
-    groups = options.group or ["row"] + ["cliff", "everyday"] * (not options.quick)
+    groups = options.group or ["row"] + GROUPS[1:-1] * (not options.quick)
     groups += ["sweep"] * options.sweep
     options.group = [group for group in GROUPS if group in groups]
     return options

@@ -206,9 +206,10 @@ public:
     return rt::onOwnStack([&] { return borrow()->print(/*inFull=*/false); });
   }
   std::string gradient(const std::string &op, const std::string &wanted,
-                       const std::string &settings) const override {
+                       const std::string &settings,
+                       bool isOnce) const override {
     return rt::onOwnStack(
-        [&] { return borrow()->printGradient(op, wanted, settings); });
+        [&] { return borrow()->printGradient(op, wanted, settings, isOnce); });
   }
   std::string results() const override { return borrow()->results(); }
 

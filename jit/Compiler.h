@@ -64,9 +64,11 @@ public:
   virtual std::string source() const = 0;
 
   /// An op file with the backward of `op`. `wanted` lists inputs, and
-  /// `settings` may fix types and options, as in "x,w" and "T=f16".
+  /// `settings` may fix types and options, as in "x,w" and "T=f16". See
+  /// Gradient.h for `isOnce`.
   virtual std::string gradient(const std::string &op, const std::string &wanted,
-                               const std::string &settings) const = 0;
+                               const std::string &settings,
+                               bool isOnce) const = 0;
 
   /// As JSON, the name of the op that a Python function became, and what it
   /// returns: null, a parameter's name, or a list of those.

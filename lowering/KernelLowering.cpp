@@ -106,12 +106,17 @@ void KernelLowering::spread(ValueRange tiles, ValueRange registers) {
 Values KernelLowering::lowerBlock(Block &block) {
   Location outer = b.getLoc();
   Values yielded;
-  for (Operation &op : block) {
-    b.setLoc(op.getLoc());
-    if (op.hasTrait<OpTrait::IsTerminator>())
-      yielded = flatten(op.getOperands());
+  for (Operation *op = block.empty() ? nullptr : &block.front(); op;) {
+    b.setLoc(op->getLoc());
+    if (op->hasAttr(kEpilogue)) {
+      op = lowerEpilogue(*this, op);
+      continue;
+    }
+    if (op->hasTrait<OpTrait::IsTerminator>())
+      yielded = flatten(op->getOperands());
     else
-      lower(&op);
+      lower(op);
+    op = op->getNextNode();
   }
   b.setLoc(outer);
   return yielded;

@@ -105,8 +105,9 @@ public:
   };
   llvm::DenseMap<Value, Coordinate> coordinates;
 
-private:
   void lower(mlir::Operation *op);
+
+private:
   void lowerControlFlow(mlir::Operation *op);
 
   /// What loops and conditions must carry of the cursors.
@@ -177,6 +178,8 @@ void lowerIota(KernelLowering &k, tile::IotaOp op);
 void lowerAccess(KernelLowering &k, tile::AccessOp op);
 /// For the loads after `loop` that note `kEpilogue`.
 void prefetchEpilogue(KernelLowering &k, mlir::scf::ForOp loop);
+/// Lowers such a load and the arithmetic after it. Returns the next op.
+mlir::Operation *lowerEpilogue(KernelLowering &k, mlir::Operation *first);
 void lowerMisalignment(KernelLowering &k, tile::MisalignmentOp op);
 /// Broadcast, reshape, relabel, permute, split and join, which move no data.
 void lowerRenaming(KernelLowering &k, mlir::Operation *op);

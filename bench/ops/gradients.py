@@ -1,61 +1,101 @@
-"""Ops in Python with derived gradients: the forward and the backward together."""
+"""Ops with derived gradients: the forward and the backward together."""
 
 import runpy
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from case import (
-    BF16,
-    Case,
-    Function,
-    Target,
-    randn,
-    some_rows,
-    torch_peers,
-    with_gradients,
-)
+import plain_ops
+import workloads
+from case import BF16, DTYPE_NAMES, Case, Function, Target, torch_peers
+from workloads import Inputs, Workload
 
 _OPS = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "python_ops.py"))
-_SQUARE = 4096, 4096
 
-# For each op: its formula, and the shapes of its arguments and of its result.
-_WORKLOADS: dict[str, tuple[Function, Sequence[tuple[int, ...]]]] = {
-    "layer_norm": (
-        lambda x, w, b: functional.layer_norm(x, w.shape, w, b),
-        [(16384, 4096), (4096,), (4096,), (16384, 4096)],
-    ),
-    "matmul": (torch.matmul, [_SQUARE] * 3),
-    "linear_relu": (
-        lambda x, w, b: functional.linear(x, w, b).relu(),
-        [_SQUARE, _SQUARE, (4096,), _SQUARE],
-    ),
+
+def _linear(make: Inputs, m: int, n: int, k: int, count: int = 1) -> list[Tensor]:
+    return [make.real(m, k), *(make.real(n, k) * k**-0.5 for _ in range(count))]
+
+
+# fmt: off
+_OWN = [
+    Workload("layer_norm", _OPS["layer_norm"],
+             lambda x, w, b: functional.layer_norm(x, w.shape, w, b), BF16,
+             [(16384, 4096)], (),
+             lambda make, m, n: [make.real(m, n), make.real(n), make.real(n)]),
+    Workload("matmul", _OPS["matmul"], torch.matmul, BF16, [(4096, 4096, 4096)], (),
+             _linear),
+    Workload("linear_relu", _OPS["linear_relu"],
+             lambda x, w, b: functional.linear(x, w, b).relu(), BF16,
+             [(4096, 4096, 4096)], (),
+             lambda make, m, n, k: [*_linear(make, m, n, k), make.real(n)]),
+    Workload("gated_linear", plain_ops.gated_linear,
+             lambda x, g, u: functional.silu(x @ g.T) * (x @ u.T), BF16,
+             [(4096, 8192, 2048)], (), lambda make, *size: _linear(make, *size, 2)),
+]
+# fmt: on
+_PRODUCTS = {"matmul": 3, "linear_relu": 3, "gated_linear": 6}
+# These give integers, are library ops, or have no formula that PyTorch runs quickly.
+_LEFT_OUT = {
+    *("histogram", "top-k sampling", "argmax", "argsort", "add_rmsnorm backward"),
+    *("rms_gate_norm", "rms_gate_norm transposed", "repeat_interleave transposed"),
+    *("rope of q alone", "linrec", "linrec_rows"),
 }
 
 
-def _pick(results: Sequence[Tensor]) -> list[Tensor]:
-    return [some_rows(result) for result in results]
+def _is_real(value: Any) -> bool:
+    return torch.is_tensor(value) and value.is_floating_point()
 
 
-def _case(name: str) -> Case:
-    formula, shapes = _WORKLOADS[name]
+def _outputs(made: Any) -> list[Tensor]:
+    return list(made) if isinstance(made, tuple) else [made]
+
+
+def _both_ways(function: Function, count: int) -> Function:
+    """Takes `count` arguments and the outputs' gradients, and gives the inputs'."""
+
+    def run(*args: Any) -> Sequence[Tensor]:
+        inputs = [x.detach().requires_grad_() if _is_real(x) else x for x in args[:count]]
+        made = _outputs(function(*inputs))
+        grads = [g.view(y.shape) for g, y in zip(args[count:], made, strict=True)]
+        return torch.autograd.grad(made, [*filter(_is_real, inputs)], grads)
+
+    return run
+
+
+def _case(workload: Workload) -> Case:
+    size = workload.sizes[0]
+    shapes = workload.arguments(Inputs(workload.dtype, "meta"), *size)
+    results = _outputs(workload.ours(*shapes))
+    formula = _both_ways(workload.formula, len(shapes))
+
+    def make() -> list[Any]:
+        grads = [torch.randn_like(y, device="cuda") for y in results]
+        return [*workload.arguments(Inputs(workload.dtype, "cuda"), *size), *grads]
+
     return Case(
-        series=f"derived {name} bf16",
-        size="x".join(map(str, shapes[0])),
-        group="row",
-        make=lambda: [randn(*shape, dtype=BF16) for shape in shapes],
-        ours=with_gradients(_OPS[name]),
-        peers=torch_peers(formula, with_gradients),
-        bytes=5 * sum(torch.Size(shape).numel() for shape in shapes),
-        flops=0 if name == "layer_norm" else 6 * 4096**3,
+        series=f"derived {workload.name} {DTYPE_NAMES[workload.dtype]}",
+        size="x".join(map(str, size)),
+        group="gradient",
+        make=make,
+        ours=_both_ways(workload.ours, len(shapes)),
+        peers=torch_peers(workload.formula, lambda f: _both_ways(f, len(shapes))),
+        bytes=2 * sum(t.nbytes for t in [*shapes, *results] if torch.is_tensor(t)),
+        flops=2 * _PRODUCTS.get(workload.name, 0) * torch.Size(size).numel(),
         target=Target("peer", 0.85),
-        expect=lambda args, cast: _pick(with_gradients(formula)(*map(cast, args))),
-        pick=_pick,
+        expect=lambda args, cast: workloads.results(
+            tuple(formula(*(cast(x) if _is_real(x) else x for x in args)))
+        ),
+        pick=workloads.results,
+        slack=workload.slack,
     )
 
 
 def cases() -> Iterator[Case]:
-    return map(_case, _WORKLOADS)
+    for workload in [*_OWN, *workloads.NATURAL, *workloads.PLAIN]:
+        if workload.name not in _LEFT_OUT:
+            yield _case(workload)

@@ -279,26 +279,6 @@ void lowerAccess(KernelLowering &k, AccessOp op) {
     AccessLowering(k, op).run();
 }
 
-void prefetchEpilogue(KernelLowering &k, scf::ForOp loop) {
-  constexpr int64_t fetchedBytes = 64;
-  ThreadBuilder &b = k.b;
-  for (Operation *op = loop->getNextNode(); op && !isa<scf::ForOp>(op);
-       op = op->getNextNode()) {
-    if (!op->hasAttr(kEpilogue))
-      continue;
-    auto load = cast<LoadOp>(op);
-    Layout layout = Layout::of(load);
-    AxisBits along(shapeOf(load.getType()),
-                   notedVectorization(load).value_or(Vectorization()).axis);
-    Addressing addressing(k, load);
-    for (int64_t reg = 0; reg < layout.numRegisters(); ++reg)
-      if (along.coordinate(layout.element({reg})) *
-              tile::byteSize(elementOf(load.getType())) % fetchedBytes ==
-          0)
-        emitPrefetch(b, addressing.at(reg, /*mayWrap=*/false));
-  }
-}
-
 void lowerMisalignment(KernelLowering &k, MisalignmentOp op) {
   ThreadBuilder &b = k.b;
   auto indices = llvm::map_to_vector(

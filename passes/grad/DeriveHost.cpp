@@ -129,12 +129,6 @@ private:
     return roots;
   }
 
-  static SmallVector<Value> argumentsOf(LaunchOp op) {
-    auto next = op.getArgs().begin();
-    return llvm::map_to_vector(op.getGiven(), [&](bool isGiven) {
-      return isGiven ? *next++ : Value();
-    });
-  }
   KernelOp calleeOf(LaunchOp op) const {
     return deriver.lookup(op.getCalleeAttr().getAttr());
   }

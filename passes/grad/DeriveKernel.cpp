@@ -10,7 +10,8 @@
 //     anybody                 an atomic update
 //
 // Loads that share different axes of the grid get different kernels. The
-// factors of a whole product get none: see WholeProducts.h.
+// factors of a whole product get none: see WholeProducts.h. Those of other
+// products may need no parts: see Exchange.h.
 //
 //===----------------------------------------------------------------------===//
 
@@ -18,14 +19,14 @@
 #include "passes/analysis/Access.h"
 #include "passes/analysis/CostModel.h"
 #include "passes/grad/Accesses.h"
+#include "passes/grad/Exchange.h"
 #include "passes/grad/Liveness.h"
 #include "passes/grad/Places.h"
 #include "passes/grad/Reverser.h"
+#include "passes/grad/Saves.h"
+#include "passes/grad/Shifts.h"
 #include "passes/grad/WholeProducts.h"
 #include "passes/op/Alternatives.h"
-
-#include "mlir/IR/Dominance.h"
-#include "mlir/Transforms/CSE.h"
 
 using namespace mlir;
 
@@ -45,12 +46,14 @@ namespace {
 struct Total {
   unsigned param;
   Place place;
-  int reads = 0;
+  SmallVector<AccessOp> reads = {};
   /// The host's view for it.
   Value view = {};
+  bool isExchanged = false;
 
   bool isStored() const {
-    return reads == 1 && place.isOnce && !place.shared && !place.isScattered;
+    return reads.size() == 1 && place.isOnce && !place.shared &&
+           !place.isScattered;
   }
 };
 
@@ -64,9 +67,6 @@ public:
   Backward run() {
     for (scf::WhileOp op : llvm::reverse(collect<scf::WhileOp>(base)))
       countTrips(op);
-    IRRewriter rewriter(base.getContext());
-    DominanceInfo dominance(base);
-    eliminateCommonSubExpressions(rewriter, dominance, base);
     products = findWholeProducts(base);
     llvm::erase_if(products, [&](const WholeProduct &product) {
       return llvm::none_of(product.factors, [&](WholeProduct::Factor factor) {
@@ -76,9 +76,13 @@ public:
     for (WholeProduct &product : products)
       for (WholeProduct::Factor &factor : product.factors)
         factor.load->setAttr(kFactor, b.getUnitAttr());
-    planAccesses();
+    findShifts(base);
+planAccesses();
+    planExchange();
     openHost();
     SetVector<unsigned> groups;
+    if (exchange)
+      groups.insert(0);
     for (const Total &total : totals)
       if (total.place.shared)
         groups.insert(total.place.shared);
@@ -135,7 +139,7 @@ private:
     });
     if (total == totals.end())
       total = &totals.emplace_back(Total{param, place});
-    ++total->reads;
+    total->reads.push_back(read);
     read->setAttr(kTotal, b.getI64IntegerAttr(total - totals.begin()));
   }
 
@@ -167,6 +171,29 @@ private:
       for (auto [axis, extent] : llvm::enumerate(base.getGrid()))
         place.shared |= unsigned(!isOne(extent)) << axis;
       totals.push_back({arg.getArgNumber(), place});
+    }
+  }
+
+  void planExchange() {
+    for (const Total &total : totals) {
+      unsigned shared = total.place.shared;
+      auto group = llvm::make_filter_range(totals, [&](const Total &each) {
+        return each.place.shared == shared;
+      });
+      SmallVector<AccessOp> all;
+      for (const Total &each : group)
+        all.append(each.reads);
+      // A scalar has no reads.
+      if (ambiguous.any() ||
+          llvm::any_of(group,
+                       [](const Total &each) { return each.reads.empty(); }) ||
+          !(exchange = Exchange::find(base, shared, all)))
+        continue;
+      for (Total &each : group) {
+        each.place.shared = 0;
+        each.isExchanged = true;
+      }
+      return;
     }
   }
 
@@ -244,16 +271,27 @@ private:
       given[("size_" + partsName().getValue()).str()] = b.size(parts);
     ArrayRef<WholeProduct> staged =
         isFirst ? products : ArrayRef<WholeProduct>();
-    SmallVector<Value> stages;
-    for (const WholeProduct &product : staged) {
-      Value &stage = given[stageName(stages.size())];
-      stages.push_back(stage =
-                           ScratchOp::create(b, stageType(product), Value()));
+    OwningOpRef<KernelOp> kernel = makeKernel(group, staged, shared, ambiguous,
+                                              &given),
+                          second;
+    if (exchange && isFirst) {
+      SmallVector<Value> moved;
+      for (BlockArgument arg : kernel->getBody()->getArguments())
+        if (llvm::any_of(group, [&](const Total *total) {
+              return total->isExchanged &&
+                     total->view == given.lookup(paramOf(arg).getName());
+            }))
+          moved.push_back(arg);
+      second = exchange->apply(*kernel, moved, [&](StringAttr name, Type type) {
+        given[name] = ScratchOp::create(b, type, Value());
+      });
     }
-    launchKernel(makeKernel(group, staged, shared, ambiguous, &given), given);
-    for (auto [product, stage] : llvm::zip(staged, stages))
+    launchKernel(std::move(kernel), given);
+    if (second)
+      launchKernel(std::move(second), given);
+    for (auto [number, product] : llvm::enumerate(staged))
       for (unsigned side : {0, 1})
-        multiplyFor(product, side, stage);
+        multiplyFor(product, side, given[stageName(number)]);
     for (const Total *total : group) {
       Value gradient = outputs[total->param];
       if (total->view == gradient)
@@ -306,6 +344,8 @@ private:
 
   void launchKernel(OwningOpRef<KernelOp> kernel,
                     llvm::StringMap<Value> given) {
+    if (kernel->getBody()->empty())
+      return;
     kernel->dropUnusedParams();
     for (BlockArgument arg : host->getBody()->getArguments())
       given.try_emplace(paramOf(arg).getName(), arg);
@@ -394,16 +434,30 @@ private:
         deriver.zero(b, total->view);
     }
     for (auto [number, product] : llvm::enumerate(staged)) {
-      Value view = Alternatives::addScratch(*kernel, stageName(number),
-                                            stageType(product), Role::InOut);
-      keepEffect(StoreOp::create(
-          end,
-          end.cast(reverser.adjointOrZero(copies.lookup(product.sum)),
-                   elementOf(view)),
-          view,
-          ValueRange{copies.lookup(product.factors[0].first()),
-                     copies.lookup(product.factors[1].first())},
-          ArrayRef{0, 1}, Value(), Value()));
+      ViewType type = stageType(product);
+      Value adjoint =
+          narrowed(end, reverser.adjointOrZero(copies.lookup(product.sum)),
+                   type.getElementType());
+      SmallVector<Value> place = {copies.lookup(product.factors[0].first()),
+                                  copies.lookup(product.factors[1].first())};
+      Value &stage = (*given)[stageName(number)];
+      // It may be the gradient of an output, just as that is.
+      if (auto load = adjoint.getDefiningOp<LoadOp>();
+          load && load.getView().getType() == type && !load.getMask() &&
+          clears.none() && !paramOf(load.getView()).getOptional() &&
+          llvm::equal(load.getIndices(), place) &&
+          load.getAxes() == ArrayRef{0, 1})
+        for (BlockArgument arg : host->getBody()->getArguments())
+          if (paramOf(arg).getName() == paramOf(load.getView()).getName())
+            stage = arg;
+      if (stage)
+        continue;
+      stage = ScratchOp::create(b, type, Value());
+      keepEffect(
+          StoreOp::create(end, adjoint,
+                          Alternatives::addScratch(*kernel, stageName(number),
+                                                   type, Role::InOut),
+                          place, ArrayRef{0, 1}, Value(), Value()));
     }
     finish(*kernel, shared, part);
     return kernel;
@@ -422,11 +476,13 @@ private:
   void finish(KernelOp kernel, unsigned shared, Value part) {
     if (shared)
       loopOverShared(kernel, shared, part);
+    cutFromProducts(kernel);
     dropDead(kernel);
     kernel.walk([&](Operation *op) {
       op->removeAttr(kTotal);
       dropRepeats(op);
       op->removeAttr(kFactor);
+      op->removeAttr(kCancels);
     });
     simplify(kernel);
   }
@@ -474,6 +530,7 @@ private:
   TileBuilder b;
   SmallVector<Total> totals;
   SmallVector<WholeProduct> products;
+  std::optional<Exchange> exchange;
   llvm::MapVector<unsigned, Value> outputs;
   /// The inputs whose gradients hold something, and the totals that do.
   DenseSet<unsigned> isWritten;

@@ -7,6 +7,7 @@
 #include "passes/Passes.h"
 #include "passes/analysis/Access.h"
 #include "passes/grad/Gradient.h"
+#include "passes/grad/Saves.h"
 #include "passes/op/HostBody.h"
 
 #include "mlir/IR/Verifier.h"
@@ -20,7 +21,8 @@ static constexpr std::pair<StringLiteral, StringLiteral> kFile[] = {
 #include "passes/Gradients.inc"
 };
 
-Deriver::Deriver(ModuleOp module) : module(module) {
+Deriver::Deriver(ModuleOp module, bool isOnce)
+    : isOnce(isOnce), module(module) {
   frontend::Sources sources;
   OwningOpRef<ModuleOp> parsed = frontend::parseOpFile(
       module.getContext(), sources,
@@ -140,6 +142,12 @@ Value scratchLike(TileBuilder &b, Value view, Type element) {
                            Value());
 }
 
+SmallVector<Value> argumentsOf(LaunchOp op) {
+  auto next = op.getArgs().begin();
+  return llvm::map_to_vector(
+      op.getGiven(), [&](bool isGiven) { return isGiven ? *next++ : Value(); });
+}
+
 Value permutedView(TileBuilder &b, Value view, ArrayRef<int32_t> order) {
   auto shape = llvm::map_to_vector(
       order, [&](int32_t axis) { return shapeOf(view)[axis]; });
@@ -192,13 +200,12 @@ static Request requestFor(Deriver &deriver, KernelOp op,
   return request;
 }
 
-/// Keeps the last op, and those that it launches.
+/// Keeps the public ops, and those that they launch.
 static void dropUnlaunched(ModuleOp module) {
   DenseSet<StringAttr> launched;
   SmallVector<KernelOp> ops(module.getOps<KernelOp>());
-  launched.insert(ops.back().getSymNameAttr());
   for (KernelOp op : llvm::reverse(ops)) {
-    if (launched.contains(op.getSymNameAttr()))
+    if (!op.getSymVisibility() || launched.contains(op.getSymNameAttr()))
       op.walk([&](LaunchOp each) {
         launched.insert(each.getCalleeAttr().getAttr());
       });
@@ -210,25 +217,41 @@ static void dropUnlaunched(ModuleOp module) {
 OwningOpRef<ModuleOp>
 deriveGradient(ArrayRef<KernelOp> ops, StringRef name,
                ArrayRef<std::string> wanted,
-               const llvm::StringMap<std::string> &settings) {
+               const llvm::StringMap<std::string> &settings, bool isOnce) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(ops.front()->getLoc());
   for (KernelOp op : ops) {
     module->push_back(op = op.clone());
     op.setSymVisibility("private");
   }
-  Deriver deriver(*module);
+  Deriver deriver(*module, isOnce);
   OwningOpRef<KernelOp> op = module->lookupSymbol<KernelOp>(name).clone();
   applySettings(*op, settings);
   Request request = requestFor(deriver, *op, wanted);
   if (deriver.hasFailed())
     return {};
-  KernelOp backward = deriver.derive(std::move(op), request).op;
+  SmallVector<std::pair<KernelOp, std::string>> made;
+  OwningOpRef<KernelOp> forward = op->clone();
+  if (unsigned saves = isOnce ? addSaves(deriver, *forward, Role::Out) : 0) {
+    made.emplace_back(deriver.add(std::move(forward), name),
+                      (name + "_forward").str());
+    unsigned at = op->getNumInputs();
+    addSaves(deriver, *op, Role::In);
+    BitVector active(op->getParams().size());
+    for (unsigned number : request.active.set_bits())
+      active.set(number < at ? number : number + saves);
+    request = {active, BitVector(active.size())};
+  }
+  made.emplace_back(deriver.derive(std::move(op), request).op,
+                    (name + "_backward").str());
   if (deriver.hasFailed())
     return {};
+  for (auto &[each, own] : made)
+    each.removeSymVisibilityAttr();
   dropUnlaunched(*module);
-  backward.setSymName("");
-  backward.setSymNameAttr(freshOpName(*module, name + "_backward"));
-  backward.removeSymVisibilityAttr();
+  for (auto &[each, own] : made) {
+    each.setSymName("");
+    each.setSymNameAttr(freshOpName(*module, own));
+  }
   return succeeded(verify(*module)) ? std::move(module) : nullptr;
 }
 

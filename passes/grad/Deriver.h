@@ -27,7 +27,10 @@ struct Backward {
 
 class Deriver {
 public:
-  explicit Deriver(mlir::ModuleOp module);
+  Deriver(mlir::ModuleOp module, bool isOnce);
+
+  /// Nobody will differentiate the backward.
+  const bool isOnce;
 
   /// Adds the backward of `op` to the file. `op` is a copy, and is used up.
   Backward derive(mlir::OwningOpRef<KernelOp> op, const Request &request);
@@ -68,6 +71,8 @@ mlir::Value addGradientOutput(KernelOp op, mlir::BlockArgument param);
 /// Scratch with the shape of `view`, and its type unless another is given.
 mlir::Value scratchLike(TileBuilder &b, mlir::Value view,
                         mlir::Type element = {});
+/// One for each of the callee's parameters, which is null if it is left out.
+llvm::SmallVector<mlir::Value> argumentsOf(LaunchOp op);
 mlir::Value permutedView(TileBuilder &b, mlir::Value view,
                          llvm::ArrayRef<int32_t> order);
 

@@ -4,8 +4,8 @@
 // view that the op writes replaced by that view's gradient. Its outputs are the
 // gradients of the inputs that were asked for, which it sets in full.
 //
-// Nothing but the inputs is kept from the forward, so the backward computes
-// again what it needs of that.
+// The backward computes again what it needs of the forward, but for the
+// products of Saves.h.
 //
 //===----------------------------------------------------------------------===//
 
@@ -18,13 +18,17 @@
 
 namespace tilewright::tile {
 
-/// A file whose one public op is `NAME_backward`, for the op `name` among the
+/// A file with the public op `NAME_backward`, for the op `name` among the
 /// inlined `ops`. `wanted` names inputs; if empty, it is every view of floats.
 /// `settings` may fix types and options. Null after an error.
+///
+/// With `isOnce`, the backward must not be differentiated itself, and is
+/// faster. If the file then has a `NAME_forward`, that takes the op's place: it
+/// has more outputs, which the backward takes after the op's inputs.
 mlir::OwningOpRef<mlir::ModuleOp>
 deriveGradient(llvm::ArrayRef<KernelOp> ops, llvm::StringRef name,
                llvm::ArrayRef<std::string> wanted,
-               const llvm::StringMap<std::string> &settings);
+               const llvm::StringMap<std::string> &settings, bool isOnce);
 
 } // namespace tilewright::tile
 

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "passes/grad/Reverser.h"
+#include "dialect/tile/Broadcasts.h"
 
 #include <numbers>
 
@@ -33,7 +34,12 @@ Value Reverser::derivative(ElementwiseOp op, unsigned operand) {
     return other;
   case Kind::Div:
   case Kind::FastDiv:
-    return operand ? over(b.apply<NegOp>(y), x) : over(n(1), other);
+    // A divisor that is repeated is inverted once.
+    if (Value divisor = beforeBroadcasts(op->getOperand(1)); divisor != op->getOperand(1) || !operand) {
+      Value inverse = over(n(1), wide(divisor));
+      return operand ? mul(y, b.apply<NegOp>(inverse)) : inverse;
+    }
+    return over(b.apply<NegOp>(y), x);
   case Kind::Abs:
     return select(b.apply<GtOp>(x, n(0)), n(1),
                   select(b.apply<LtOp>(x, n(0)), n(-1), n(0)));

@@ -148,15 +148,14 @@ void Reverser::reverseDot(DotOp op, Value adjoint) {
         isa_and_present<CastOp, PermuteOp, ReshapeOp>(source.getDefiningOp()))
       source = source.getDefiningOp()->getOperand(0);
     // A computed row or column may be NaN where nothing uses its products.
-    if (!isa_and_present<LoadOp, GatherOp>(source.getDefiningOp()))
-      other = b.apply<SelectOp>(
-          b.apply<OrOp>(
-              b.reduce(OrOp::getOperationName(),
-                       b.apply<NeOp>(adjoint, number(0, adjoint)),
-                       b.zero(b.getI1Type()), rank - 2 + side),
-              b.apply<LtOp>(b.apply<AbsOp>(other), number(INFINITY, other))),
-          other, b.zero(elementOf(other)));
-    Value left = b.cast(adjoint, element),
+    if (!isa_and_present<LoadOp, GatherOp>(source.getDefiningOp())) {
+      Value stays = b.reduce(OrOp::getOperationName(), b.apply<NeOp>(adjoint, number(0, adjoint)),
+                       b.zero(b.getI1Type()), rank - 2 + side);
+      if (!deriver.isOnce)
+        stays = b.apply<OrOp>(stays, b.apply<LtOp>(b.apply<AbsOp>(other), number(INFINITY, other)));
+      other = b.apply<SelectOp>(stays, other, b.zero(elementOf(other)));
+    }
+    Value left = narrowed(b, adjoint, element),
           right = transposed(b, b.cast(other, element));
     if (side)
       std::swap(left, right);

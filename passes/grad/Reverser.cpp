@@ -3,6 +3,8 @@
 #include "passes/grad/Reverser.h"
 
 #include "passes/Passes.h"
+#include "passes/shape/Skipping.h"
+#include "passes/grad/Shifts.h"
 
 using namespace mlir;
 
@@ -19,7 +21,7 @@ bool Reverser::markOne(Operation *op) {
       usesBits |= isActive(operand) && isa<IntegerType>(elementOf(operand));
     }
   });
-  if (!uses || isa<StopGradientOp>(op))
+  if (!uses || isa<StopGradientOp>(op) || op->hasAttr(kCancels))
     return false;
   Values made(op->getResults());
   if (auto loop = dyn_cast<scf::ForOp>(op))
@@ -68,16 +70,25 @@ Value Reverser::number(double value, Value like) {
   return b.constant(b.getF64FloatAttr(value), elementOf(like));
 }
 
-/// Only a NaN is replaced, so that this too can be differentiated at zero.
 Value Reverser::times(Value adjoint, Value factor) {
   Value zero = number(0, adjoint),
         product = b.apply<MulOp>(adjoint, b.cast(factor, elementOf(adjoint)));
   auto constant = dyn_cast_if_present<FloatAttr>(splatConstant(factor));
-  return constant && constant.getValue().isFinite()
-             ? product
-             : b.apply<SelectOp>(b.both(b.apply<EqOp>(adjoint, zero),
-                                        b.apply<NeOp>(product, product)),
-                                 zero, product);
+  if ((constant && constant.getValue().isFinite()) || isPositive(factor))
+    return product;
+  Value isLeftOut = b.apply<EqOp>(adjoint, zero);
+  // If only a NaN is replaced, this too can be differentiated at zero.
+  if (!deriver.isOnce)
+    isLeftOut = b.both(isLeftOut, b.apply<NeOp>(product, product));
+  return b.apply<SelectOp>(isLeftOut, zero, product);
+}
+
+Value narrowed(TileBuilder &b, Value adjoint, Type element) {
+  auto cast = adjoint.getDefiningOp<CastOp>();
+  return cast && elementOf(cast->getOperand(0)) == element &&
+                 elementOf(adjoint) == gradientType(cast, element)
+             ? cast->getOperand(0)
+             : b.cast(adjoint, element);
 }
 
 void Reverser::reverse(ArrayRef<Operation *> ops) {

@@ -99,6 +99,9 @@ private:
   llvm::DenseMap<mlir::Value, mlir::Value> adjoints;
 };
 
+/// `adjoint` as `element`s. If it was widened from those, it is they.
+mlir::Value narrowed(TileBuilder &b, mlir::Value adjoint, mlir::Type element);
+
 /// Rewrites a `while` as one that only counts its trips, and a `for` that makes
 /// them.
 void countTrips(mlir::scf::WhileOp op);

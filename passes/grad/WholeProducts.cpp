@@ -10,6 +10,9 @@
 #include "passes/product/Dots.h"
 #include "passes/shape/Masks.h"
 
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
+
 using namespace mlir;
 
 namespace tilewright::tile {
@@ -19,14 +22,14 @@ static std::optional<WholeProduct::Factor> factorOf(DotOp dot, unsigned side) {
   Value tile = dot->getOperand(side);
   unsigned kept = side;
   if (auto permute = tile.getDefiningOp<PermuteOp>();
-      permute && tile.hasOneUse() && shapeOf(tile).size() == 2) {
+      permute && shapeOf(tile).size() == 2) {
     kept = permute.getOrder()[kept];
     tile = permute.getSource();
   }
   auto load = tile.getDefiningOp<LoadOp>();
-  if (!load || !tile.hasOneUse() || shapeOf(tile).size() != 2 ||
-      load.getIndices().size() != 2 || load.getMask() ||
-      !readsZerosOutside(load) || paramOf(load.getView()).getOptional() ||
+  if (!load || shapeOf(tile).size() != 2 || load.getIndices().size() != 2 ||
+      load.getMask() || !readsZerosOutside(load) ||
+      paramOf(load.getView()).getOptional() ||
       llvm::any_of(possibleTypes(dot, elementOf(tile)), [](Type type) {
         return !isa<FloatType>(type) || isFloat8(type);
       }))
@@ -68,7 +71,20 @@ static bool tilesGrid(KernelOp kernel, const WholeProduct &product) {
   });
 }
 
+/// Whether all that uses `tile` is a factor of one of `dots`.
+static bool isOnlyFactor(Value tile, ArrayRef<DotOp> dots) {
+  return llvm::all_of(tile.getUses(), [&](OpOperand &use) {
+    Operation *user = use.getOwner();
+    return isa<PermuteOp>(user)
+               ? isOnlyFactor(user->getResult(0), dots)
+               : use.getOperandNumber() < 2 && llvm::is_contained(dots, user);
+  });
+}
+
 SmallVector<WholeProduct> findWholeProducts(KernelOp kernel) {
+  IRRewriter rewriter(kernel.getContext());
+  DominanceInfo dominance(kernel);
+  eliminateCommonSubExpressions(rewriter, dominance, kernel);
   SmallVector<WholeProduct> products;
   for (DotOp dot : collect<DotOp>(kernel)) {
     std::optional<WholeProduct::Factor> a = factorOf(dot, 0),
@@ -77,10 +93,19 @@ SmallVector<WholeProduct> findWholeProducts(KernelOp kernel) {
       continue;
     WholeProduct::Factor left = {a->load, 1 - a->kept},
                          right = {b->load, 1 - b->kept};
-    WholeProduct product = {{*a, *b}, totalOf(dot, left.first())};
+    WholeProduct product = {{*a, *b}, dot, totalOf(dot, left.first())};
     if (product.sum && left.first() == right.first() &&
         left.extent() == right.extent() && tilesGrid(kernel, product))
       products.push_back(product);
+  }
+  for (size_t count = 0; count != products.size();) {
+    count = products.size();
+    auto dots = llvm::map_to_vector(products, std::mem_fn(&WholeProduct::dot));
+    llvm::erase_if(products, [&](const WholeProduct &product) {
+      return !llvm::all_of(product.factors, [&](WholeProduct::Factor factor) {
+        return isOnlyFactor(factor.load, dots);
+      });
+    });
   }
   return products;
 }

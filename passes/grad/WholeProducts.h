@@ -1,5 +1,4 @@
-//===- WholeProducts.h - Dots that make up a product of two views -*- C++
-//-*-===//
+//===- WholeProducts.h - Dots that make up a whole product ------*- C++ -*-===//
 //
 // If a kernel's programs together compute all of `A B`, its backward only has
 // to store that matrix's gradient. Those of A and B are then two plain
@@ -27,10 +26,12 @@ struct WholeProduct {
     }
   };
   std::array<Factor, 2> factors;
+  DotOp dot;
   /// This program's tile of the product, plus whatever the sum started from.
   mlir::Value sum;
 };
 
+/// It first merges the kernel's equal ops.
 llvm::SmallVector<WholeProduct> findWholeProducts(KernelOp kernel);
 
 } // namespace tilewright::tile

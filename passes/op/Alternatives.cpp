@@ -83,10 +83,11 @@ Attribute Alternatives::addTunable(KernelOp op, StringRef name, int64_t least,
   SmallVector<Attribute> choices, tunables(op.getTunables().getValue());
   for (int64_t choice = least; choice <= most; choice *= 2)
     choices.push_back(count(choice).size);
-  tunables.push_back(ChoiceAttr::get(op.getContext(), fresh(name),
+  StringAttr own = fresh(name);
+  tunables.push_back(ChoiceAttr::get(op.getContext(), own,
                                      b.getArrayAttr(choices), preferred.size));
   op.setTunablesAttr(b.getArrayAttr(tunables));
-  return symbolSize(fresh(name));
+  return symbolSize(own);
 }
 
 bool dividesTunables(KernelOp kernel) {

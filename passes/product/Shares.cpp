@@ -62,7 +62,7 @@ public:
     SmallVector<std::pair<std::string, Kernel>> kernels;
     kernels.emplace_back(kind + "shares", std::move(shares));
     // The shares are still in L2 then.
-    kernels.emplace_back(kind + "finish", makeFinish());
+    kernels.emplace_back(kind + "finish", makeFinish(isNarrow ? 12 : 4));
     if (!isNarrow)
       kernels.emplace_back(kind + "head", makeHead());
     all.offer(conditions, kernels, sizes, suitsTypes());
@@ -310,9 +310,8 @@ private:
     return finished(std::move(kernel), grid);
   }
 
-  Kernel makeFinish() {
-    // So many shares are loaded at once.
-    int64_t batch = isNarrow ? 12 : 4;
+  /// It loads `batch` shares at once, if registers allow.
+  Kernel makeFinish(int64_t batch) {
     Value number;
     Kernel kernel = openTail(number);
     Attribute rows;
@@ -349,6 +348,8 @@ private:
     }
     eraseDeadOps(*kernel);
     Count strips = cutIntoStrips(*kernel, rows);
+    if (isOne(strips.size) && batch > 1 && batch * accumulators() > kFullTile)
+      return makeFinish(batch / 2);
     return finished(std::move(kernel), {symbolSize(programs), strips.size});
   }
 

@@ -227,12 +227,13 @@ static void bindModule(nb::module_ &m) {
            })
       .def("gradient",
            [](const tw::Module &module, const nb::str &name,
-              const nb::str &wanted, const nb::str &settings) {
+              const nb::str &wanted, const nb::str &settings, bool once) {
              std::string op = textOf(name), inputs = textOf(wanted),
                          fixed = textOf(settings);
              return textFrom([&](char **text) {
                return tw_module_gradient(module.get(), op.c_str(),
-                                         inputs.c_str(), fixed.c_str(), text);
+                                         inputs.c_str(), fixed.c_str(), once,
+                                         text);
              });
            })
       .def("results", [](const tw::Module &module) {

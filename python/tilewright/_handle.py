@@ -3,18 +3,30 @@
 The key says how to load the op, so a saved graph also runs in another process.
 """
 
+import contextlib
 import functools
 import json
+import re
 import warnings
 import weakref
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from tilewright import _C
 from tilewright._errors import Error
 from tilewright._frameworks import is_torch, is_traced_by_jax
 from tilewright._module import Module
 from tilewright._signature import Param, infer_outputs, pack
+
+
+class Derived(NamedTuple):
+    """The ops that give some of an op's gradients."""
+
+    backward: Any
+    # If not None, it must run in the op's place. Its further outputs are for the
+    # backward, which takes them after the op's inputs.
+    forward: Any
+    has_atomics: bool
 
 
 class Handle(_C.Op):
@@ -33,19 +45,35 @@ class Handle(_C.Op):
         self._key = json.dumps(
             [self.name, module.digest, self._settings, *module.origin]
         )
-        self._backwards: dict[tuple[str, ...], Any] = {}
+        self._backwards: dict[tuple[tuple[str, ...], bool], Derived] = {}
+        self._forwards: dict[tuple[str, ...], Any] = {}
         _loaded[id(self)] = self
 
-    def _backward_for(self, wanted: tuple[str, ...]) -> tuple[Any, bool]:
-        """The op that gives these inputs' gradients, and whether it uses atomics."""
-        if (known := self._backwards.get(wanted)) is None:
+    def _backward_for(self, wanted: tuple[str, ...], once: bool = False) -> Derived:
+        """With `once`, the backward is faster, but must not be differentiated."""
+        if (known := self._backwards.get((wanted, once))) is None:
             fixed = ",".join(f"{key}={value}" for key, value in self._settings.items())
-            source = self._module.parsed.gradient(self.name, ",".join(wanted), fixed)
+            names = ",".join(wanted)
+            source = self._module.parsed.gradient(self.name, names, fixed, once)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                backward = type(self)(Module("text", source), None, {})
-            known = self._backwards[wanted] = backward, "atomic add" in source
+                module = Module("text", source)
+            *forward, backward = (
+                type(self)(module, name, {})
+                for name in re.findall(r"^tile.op @(\w+)", source, re.MULTILINE)
+            )
+            known = Derived(backward, next(iter(forward), None), "atomic add" in source)
+            self._backwards[wanted, once] = known
         return known
+
+    def _saving_forward(self, wanted: tuple[str, ...]) -> Any:
+        """What runs in the op's place if these gradients may be needed."""
+        if wanted not in self._forwards:
+            self._forwards[wanted] = None
+            # An op that has no gradient fails only once that is needed.
+            with contextlib.suppress(Error):
+                self._forwards[wanted] = self._backward_for(wanted, once=True).forward
+        return self._forwards[wanted] or self
 
     def _gradients(
         self, args: Sequence[Any], grads: Sequence[Any], needed: Sequence[bool]

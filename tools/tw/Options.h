@@ -48,7 +48,7 @@ struct Options {
   std::vector<std::string> wanted;
 
   // aot
-  bool gradients = false;
+  bool gradients = false, once = false;
 
   std::string name;
   std::string depfile;

@@ -142,6 +142,9 @@ CLI::Option *addWanted(CLI::App &command, Options &options) {
 void addGrad(CLI::App &command, Options &options) {
   addOp(command, options);
   addWanted(command, options);
+  command.add_flag("--once", options.once,
+                   "A faster backward, which has no gradient itself; it may "
+                   "come with a forward that saves products for it");
   command.add_option("-o", options.output, "Write to this file");
 }
 

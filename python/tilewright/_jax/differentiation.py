@@ -137,7 +137,7 @@ def derived_gradients(
     places = [i for i, need in enumerate(needed) if need]
     results: list[Any] = [None] * len(inputs)
     if places:
-        backward, _ = op._backward_for(tuple(op._params[i].name for i in places))
+        backward = op._backward_for(tuple(op._params[i].name for i in places)).backward
         made = backward(*inputs, *grads, out=[True] * len(places))
         for i, grad in zip(places, _as_tuple(made), strict=True):
             results[i] = grad.reshape(inputs[i].shape)
