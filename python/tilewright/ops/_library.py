@@ -62,13 +62,16 @@ def expanded(x: Tensor, shape: Sequence[int]) -> Tensor:
     return sys.modules[type(x).__module__.partition(".")[0]].broadcast_to(x, shape)
 
 
+def or_zeros(grad: Tensor | None, like: Tensor) -> Tensor:
+    """An unused output has None for its gradient."""
+    return like.new_zeros(()).expand(like.shape) if grad is None else grad
+
+
 def derived(file: str) -> Callable[..., Any]:
     """The backward of an op whose first output has its first input's type."""
 
     def backward(*args: Any, needed: Sequence[bool]) -> tuple[Any, ...]:
-        x, dy = args[0], args[len(needed)]
-        dy = x.new_zeros(()).expand(x.shape) if dy is None else dy
-        grads = dy, *args[len(needed) + 1 :]
+        grads = or_zeros(args[len(needed)], args[0]), *args[len(needed) + 1 :]
         return kernel(file)._gradients(args[: len(needed)], grads, needed)
 
     return backward

@@ -14,14 +14,39 @@ def _rms(
     return _library.kernel("rms_norm")(x, weight, residual, eps, offset, out=out)
 
 
+def _save_sum(inputs: Sequence[Any], outputs: Sequence[Any]) -> tuple[Any, ...]:
+    x, weight, residual, eps, offset = inputs
+    return x if residual is None else outputs[1], weight, eps, offset
+
+
+def rms_backward(
+    h: Tensor,
+    weight: Tensor | None,
+    eps: float,
+    offset: float,
+    dy: Tensor | None,
+    dh: Tensor | None,
+    *,
+    needed: Sequence[bool],
+) -> tuple[Any, ...]:
+    """`x` and the residual share one gradient, that of their sum `h`."""
+    dx, dweight, *_ = _library.kernel("rms_norm")._gradients(
+        (h, weight, None, eps, offset),
+        (_library.or_zeros(dy, h), dh),
+        (needed[0] or needed[2], needed[1], False, False, False),
+    )
+    return dx, dweight, dx
+
+
 def _layer(x: Tensor, weight: Tensor | None, bias: Tensor | None, eps: float) -> Tensor:
     return _library.kernel("layer_norm")(x, weight, bias, eps)
 
 
-_rms_op = register(
+rms_op = register(
     "tilewright::rms_norm",
     _rms,
-    backward=_library.derived("rms_norm"),
+    save=_save_sum,
+    backward=rms_backward,
     sharded=_dtensor.rule("rms_norm"),
 )
 _layer_op = register(
@@ -47,7 +72,7 @@ def rms_norm(
     """
     if residual is not None:
         _library.require_alike("rms_norm", x=x, residual=residual)
-    y, h = _rms_op(x, weight, residual, float(eps), float(offset))
+    y, h = rms_op(x, weight, residual, float(eps), float(offset))
     return y if residual is None else (y, h)
 
 
