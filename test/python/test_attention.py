@@ -94,6 +94,18 @@ class TestDense:
 
         compare(split(attention), split(reference.attention), [packed])
 
+    @pytest.mark.parametrize("backend", [None, "inductor"])
+    def test_results_are_transposed_as_the_inputs_are(self, device, backend):
+        tensors = [
+            x.detach().transpose(1, 2).contiguous().transpose(1, 2).requires_grad_()
+            for x in inputs(device, (4, 2), (5, 7))
+        ]
+        op = torch.compile(attention, backend=backend) if backend else attention
+        compare(op, reference.attention, tensors, enable_gqa=True)
+        o = op(*tensors, enable_gqa=True)
+        for result in (o, *torch.autograd.grad(o.sum(), tensors)):
+            assert result.transpose(1, 2).is_contiguous()
+
     def test_a_row_with_no_key_gives_zeros(self, device):
         keep = torch.rand(37, 150, device=device) < 0.5
         keep[3] = False

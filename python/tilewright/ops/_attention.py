@@ -48,11 +48,26 @@ def _options(
     )
 
 
-def _run(name: str, args: Sequence[Any]) -> tuple[Tensor, Tensor, Tensor]:
+def _output_like(x: Any, size: int) -> Any:
+    """An entry of `out`, with heads of this size, that has its axes in the order of x.
+
+    Models transpose `[B, L, H, D]` tensors for attention and transpose the result
+    back, which then takes no copy.
+    """
+    if not is_torch(x) or x.ndim != 4 or not 0 < x.stride(1) < x.stride(2):
+        return True
+    batch, heads, length, _ = x.shape
+    strides = length * heads * size, size, heads * size, 1
+    return x.new_empty_strided((batch, heads, length, size), strides)
+
+
+def _run(
+    name: str, args: Sequence[Any], o: Any = True
+) -> tuple[Tensor, Tensor, Tensor]:
     *args, dropout, seed = args
     if seed is None:
         seed = random.getrandbits(62) if dropout else 0
-    return _library.kernel(name)(*args, dropout, seed, out=[True] * 3)
+    return _library.kernel(name)(*args, dropout, seed, out=[o, True, True])
 
 
 def _dense(
@@ -68,9 +83,8 @@ def _dense(
     dropout: float,
     seed: Tensor | None,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    return _run(
-        _DENSE, (q, k, v, keep, bias, scale, causal, window, softcap, dropout, seed)
-    )
+    options = scale, causal, window, softcap, dropout, seed
+    return _run(_DENSE, (q, k, v, keep, bias, *options), _output_like(q, v.shape[-1]))
 
 
 def _packed(
@@ -119,6 +133,7 @@ def _gradients(
         dq, dk, dv = kernel(*tensors, *options)
         return dq, dk, dv, None
     out = _library.wanted(for_q, for_kv, for_kv, for_bias)
+    out[:3] = [out[i] and _output_like(x, x.shape[-1]) for i, x in enumerate((q, k, v))]
     unordered = not sys.modules["torch"].are_deterministic_algorithms_enabled()
     return kernel(*tensors, *options, unordered, out=out)
 
@@ -129,7 +144,7 @@ _gradients_op = register("tilewright::attention_backward", _gradients)
 def _differentiable(name: str, forward: Any) -> Any:
     def backward(*args: Any, needed: Sequence[bool]) -> tuple[Any, ...]:
         *inputs, o, lse, rest, do, dlse, _ = args
-        do = o.new_zeros(()).expand(o.shape) if do is None else do
+        do = _library.or_zeros(do, o)
         wanted = needed[0], needed[1] or needed[2], needed[4]
         dq, dk, dv, dbias = _gradients_op(
             name, *inputs[:5], o, lse, rest, do, dlse, *inputs[5:], *wanted
