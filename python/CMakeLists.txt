@@ -74,7 +74,8 @@ file(GLOB sources CONFIGURE_DEPENDS
      tilewright/*.py tilewright/*.pyi tilewright/py.typed)
 list(APPEND sources "${CMAKE_CURRENT_SOURCE_DIR}/tilewright/_jax"
                     "${CMAKE_CURRENT_SOURCE_DIR}/tilewright/_lang"
-                    "${CMAKE_CURRENT_SOURCE_DIR}/tilewright/ops")
+                    "${CMAKE_CURRENT_SOURCE_DIR}/tilewright/ops"
+                    "${CMAKE_CURRENT_SOURCE_DIR}/tilewright/transformers")
 foreach(source IN LISTS sources)
   cmake_path(GET source FILENAME name)
   file(RELATIVE_PATH target "${package}" "${source}")

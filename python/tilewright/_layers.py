@@ -1,6 +1,8 @@
 """When a module may use its layers' weights in a fused op, and not call them."""
 
 import types
+from collections.abc import Callable
+from typing import Any
 
 import torch
 
@@ -21,20 +23,21 @@ def _is_product(layer: torch.nn.Module) -> bool:
     # Parametrizations and FSDP change a layer's class; pruning adds a hook.
     return (
         type(layer) is torch.nn.Linear
-        and _has_stock_forward(layer)
+        and not _WAS_PATCHED
+        and only_runs(layer, _FORWARD)
         and layer.bias is None
-        and not _torch.has_hooks(layer)
         and _is_plain(layer.weight)
     )
 
 
-def _has_stock_forward(layer: torch.nn.Module) -> bool:
+def only_runs(layer: torch.nn.Module, function: Callable[..., Any]) -> bool:
+    """Whether calling the layer would run this `forward`, and no hook."""
     forward = layer.forward
     return (
-        not _WAS_PATCHED
-        and isinstance(forward, types.MethodType)
-        and forward.__func__ is _FORWARD
+        isinstance(forward, types.MethodType)
+        and forward.__func__ is function
         and forward.__self__ is layer
+        and not _torch.has_hooks(layer)
     )
 
 

@@ -51,6 +51,9 @@ def models(family, device):
     plain = transformers.AutoModelForCausalLM.from_config(
         config, attn_implementation="eager"
     ).to(device)
+    for name, weight in plain.named_parameters():
+        if "norm" in name:
+            weight.data += 0.2 * torch.randn_like(weight)
     patched = copy.deepcopy(plain)
     apply(patched)
     return plain, patched
@@ -164,10 +167,68 @@ class TestTransformers:
         assert apply(patched)["LlamaMLP"] == 2
         assert_same_step(plain, patched, batch(device))
 
-    def test_compile(self, device):
-        plain, patched = models("llama", device)
-        patched.compile(backend="aot_eager")
+    @pytest.mark.parametrize("family", ["llama", "qwen3_moe", "gemma3_text"])
+    def test_compile(self, device, family):
+        torch.compiler.reset()
+        plain, patched = models(family, device)
+        patched.compile(backend="aot_eager", fullgraph=True)
         assert_same_step(plain, patched, batch(device))
+
+    @pytest.mark.parametrize("family", ["qwen3", "gemma2"])
+    def test_hidden_states(self, device, family):
+        inputs = batch(device) | {"output_hidden_states": True}
+        found = [m.train()(**inputs).hidden_states for m in models(family, device)]
+        assert_close(*found, rtol=2e-4, atol=2e-4)
+
+    @pytest.mark.parametrize(
+        "name",
+        [
+            "input_layernorm",
+            "post_attention_layernorm",
+            "self_attn.q_norm",
+            "self_attn.k_proj",
+            "mlp",
+            "mlp.down_proj",
+        ],
+    )
+    def test_a_layer_with_a_hook_is_still_called(self, device, name):
+        both = models("qwen3", device)
+        for model in both:
+            layer = model.model.layers[0].get_submodule(name)
+            layer.register_forward_hook(lambda _, inputs, y: y + 1)
+        assert_same_step(*both, batch(device))
+
+    @pytest.mark.parametrize("family", FAMILIES)
+    def test_generate_from_whole_sequences(self, device, family):
+        """A call with no mask fills the cache, and the next one reads it."""
+
+        def logits(model):
+            ids = batch(device)["input_ids"]
+            cache = model.eval()(ids[:, :7]).past_key_values
+            return model(ids[:, 7:], past_key_values=cache).logits
+
+        assert_close(*map(logits, models(family, device)), rtol=2e-4, atol=2e-4)
+
+    def test_another_attention_can_be_chosen_later(self, device):
+        plain, patched = models("gemma3_text", device)
+        patched.set_attn_implementation("eager")
+        assert_same_step(plain, patched, batch(device))
+
+    @pytest.mark.parametrize("family", ["mistral", "qwen3"])
+    def test_a_step_neither_waits_nor_copies_nor_adds(self, device, family):
+        model = models(family, device)[1].train()
+        with torch.profiler.profile(
+            activities=[torch.profiler.ProfilerActivity.CPU],
+            record_shapes=True,
+            acc_events=True,
+        ) as profile:
+            model(**batch(device)).loss.backward()
+        for event in profile.events():
+            assert event.name != "aten::is_nonzero"
+            if event.name in ("aten::clone", "aten::add", "aten::add_", "aten::cat"):
+                # Activations have the batch's 2 sequences, and then two axes or more.
+                shape = event.input_shapes[0]
+                assert len(shape) < 3 or shape[0] != 2, event.name
 
 
 def test_it_reports_what_it_patched_and_leaves_the_rest():
@@ -175,6 +236,8 @@ def test_it_reports_what_it_patched_and_leaves_the_rest():
     model.model.layers[0].mlp.act_fn = torch.nn.ReLU()
     assert apply(model) == {
         "Qwen3ForCausalLM": 1,
+        "Qwen3Model": 1,
+        "Qwen3DecoderLayer": 2,
         "Qwen3RMSNorm": 9,
         "Qwen3MLP": 1,
         "Qwen3Attention": 2,

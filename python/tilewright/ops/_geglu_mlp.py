@@ -8,7 +8,7 @@ from tilewright._register import register
 from tilewright.ops import _dtensor, _library
 
 
-def _define(name: str) -> Callable[..., Any]:
+def _define(name: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
     def forward(
         x: Tensor, w_gate: Tensor, w_up: Tensor, w_down: Tensor, keep: bool
     ) -> tuple[Tensor, Tensor | None, Tensor | None]:
@@ -48,10 +48,11 @@ def _define(name: str) -> Callable[..., Any]:
         sharded=_dtensor.rule("gated_mlp"),
     )
     gradients_op = register(f"tilewright::{name}_backward", gradients)
-    return op
+    return op, backward
 
 
-_geglu_op, _swiglu_op = _define("geglu_mlp"), _define("swiglu_mlp")
+_geglu_op, geglu_backward = _define("geglu_mlp")
+_swiglu_op, swiglu_backward = _define("swiglu_mlp")
 
 
 def geglu_mlp(x: Tensor, w_gate: Tensor, w_up: Tensor, w_down: Tensor) -> Tensor:
