@@ -1,4 +1,4 @@
-"""examples/train_gemma.py, with its tiny model."""
+"""examples/train_llm.py, with its tiny model."""
 
 import json
 import runpy
@@ -7,19 +7,22 @@ from pathlib import Path
 
 import pytest
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "train_gemma.py"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "train_llm.py"
 
 
 @pytest.fixture(scope="module")
 def example():
+    pytest.importorskip("transformers")
     return runpy.run_path(str(EXAMPLE))
 
 
-def test_losses_follow_eager(example, tmp_path, monkeypatch):
+@pytest.mark.parametrize("model", ["llama", "qwen3"])
+def test_losses_follow_those_of_an_earlier_call(example, model, tmp_path, monkeypatch):
     path = tmp_path / "runs.json"
-    flags = ["--tiny", "--steps", "30", "--only", "eager", "tilewright"]
-    monkeypatch.setattr(sys, "argv", [EXAMPLE.name, *flags, "--json", str(path)])
-    assert example["main"]() == 0
+    flags = ["--tiny", "--steps", "30", "--model", model, "--json", str(path)]
+    for name in ("eager", "tilewright"):
+        monkeypatch.setattr(sys, "argv", [EXAMPLE.name, *flags, "--only", name])
+        assert example["main"]() == 0
     ours = json.loads(path.read_text())["runs"]["tilewright"]
     assert len(ours["losses"]) == 30
     assert 0 < ours["gap"] <= example["TOLERANCE"]
