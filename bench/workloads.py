@@ -132,6 +132,11 @@ def _top_k_sample(logits: Tensor, draws: Tensor, k: int) -> Tensor:
     return classes.gather(1, place)[:, 0]
 
 
+def _without_ties(make: Inputs, *shape: int) -> list[Tensor]:
+    """A pool gives a tie's gradient to the first, where `maximum` shares it."""
+    return [make.real(*shape).flatten(1).argsort().view(shape).to(make.dtype)]
+
+
 def _decays(make: Inputs, *shape: int) -> list[Tensor]:
     return [make.fraction(*shape), make.real(*shape)]
 
@@ -216,7 +221,7 @@ PLAIN = [
              (3, 112, 112)),
     Workload("max_filter", plain_ops.max_filter,
              lambda x: functional.max_pool2d(x, 3, 1), F32, [(512, 256, 256)],
-             (2, 40, 72)),
+             (2, 40, 72), _without_ties),
     Workload("global_pool", plain_ops.global_pool, lambda x: x.mean((2, 3)), BF16,
              [(512, 2048, 7, 7)], (2, 50, 7, 7)),
     Workload("transpose", plain_ops.transpose, lambda x: x.T.contiguous(), BF16,

@@ -95,14 +95,14 @@ tw_status tw_module_source(const tw_module *module, char **text) {
 }
 
 tw_status tw_module_gradient(const tw_module *module, const char *name,
-                             const char *wanted, const char *settings, int once,
-                             char **text) {
+                             const char *wanted, const char *settings,
+                             int level, char **text) {
   return guarded([&] {
     *nonNull(text, "text") = nullptr;
     const Module &own = *nonNull(module, "module")->module;
     *text = duplicate(compilerOf(own).gradient(
         own.plan().ops[own.findOp(name ? name : "")].name, wanted ? wanted : "",
-        settings ? settings : "", once != 0));
+        settings ? settings : "", level));
   });
 }
 

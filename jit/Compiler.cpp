@@ -206,10 +206,9 @@ public:
     return rt::onOwnStack([&] { return borrow()->print(/*inFull=*/false); });
   }
   std::string gradient(const std::string &op, const std::string &wanted,
-                       const std::string &settings,
-                       bool isOnce) const override {
+                       const std::string &settings, int level) const override {
     return rt::onOwnStack(
-        [&] { return borrow()->printGradient(op, wanted, settings, isOnce); });
+        [&] { return borrow()->printGradient(op, wanted, settings, level); });
   }
   std::string results() const override { return borrow()->results(); }
 

@@ -65,10 +65,10 @@ public:
 
   /// An op file with the backward of `op`. `wanted` lists inputs, and
   /// `settings` may fix types and options, as in "x,w" and "T=f16". See
-  /// Gradient.h for `isOnce`.
+  /// Gradient.h for `level`.
   virtual std::string gradient(const std::string &op, const std::string &wanted,
                                const std::string &settings,
-                               bool isOnce) const = 0;
+                               int level) const = 0;
 
   /// As JSON, the name of the op that a Python function became, and what it
   /// returns: null, a parameter's name, or a list of those.

@@ -57,7 +57,7 @@ static std::string printOps(ArrayRef<tile::KernelOp> ops, bool inFull) {
 std::string Session::print(bool inFull) { return printOps(authored, inFull); }
 
 std::string Session::printGradient(StringRef op, StringRef wanted,
-                                   StringRef settings, bool isOnce) {
+                                   StringRef settings, int level) {
   std::vector<std::string> names;
   for (StringRef name : llvm::split(wanted, ','))
     if (!name.trim().empty())
@@ -71,7 +71,7 @@ std::string Session::printGradient(StringRef op, StringRef wanted,
     else
       values.erase(last);
   OwningOpRef<ModuleOp> derived =
-      tile::deriveGradient(authored, op, names, values, isOnce);
+      tile::deriveGradient(authored, op, names, values, level);
   check(success(derived.get() != nullptr));
   return printOps(llvm::to_vector(derived->getOps<tile::KernelOp>()),
                   /*inFull=*/false);

@@ -24,7 +24,7 @@ public:
   std::string print(bool inFull);
   /// See `Compiler::gradient`.
   std::string printGradient(llvm::StringRef op, llvm::StringRef wanted,
-                            llvm::StringRef settings, bool isOnce);
+                            llvm::StringRef settings, int level);
   /// What reading the source warned of, each with its place and its line.
   const std::vector<std::string> &warnings() const { return warned; }
   /// See `Translation::results`. Empty for an op file.

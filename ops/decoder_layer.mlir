@@ -3,28 +3,32 @@
 tile.import "internal/gated_mlp.mlir"
 
 // n = x * rsqrt(mean(x^2) + eps) * (offset + weight), over each head of one token
-// y = n * cos + [n[D/2:], n[:D/2]] * sin, where the first half of sin has been negated
-tile.func @norm_and_rotate_heads(%x: view<B x S x H x D x T>, %weight: view<D x W>,
-    %cos: tile<D x f32>, %sin: tile<D x f32>, %eps: f32, %offset: f32,
-    %y: view<B x S x H x D x T>) {
-  %v = load %x[program_id(1), program_id(0), 0, 0] : tile<H x D x f32>
-  %n = %v * rsqrt(reduce add(%v ** 2 along 1) / D + %eps)
-      * (%offset + load %weight[0] : tile<D x f32>)
-  %halves  = reshape %n : tile<H x 2 x D / 2 x f32>
-  %swapped = reshape %halves[:, ::-1] : tile<H x D x f32>
-  store fma(%n, %cos, %swapped * %sin), %y[program_id(1), program_id(0), 0, 0]
+// y = n * cos + [-n[D/2:], n[:D/2]] * sin
+tile.op private @norm_and_rotate_heads<T in [f32, f16, bf16], W in [f32, f16, bf16],
+    U in [f32, f16, bf16]>(%x: view<B x S x H x D x T>, %weight: view<D x W>,
+    %cos: view<B x S x D x U>, %sin: view<B x S x D x U>, %eps: f32, %offset: f32)
+    -> (%y: view<B x S x H x D x T>) grid(S, B) {
+  %b = program_id 1
+  %s = program_id 0
+  %low   = load %x[%b, %s, 0, 0] : tile<H x D / 2 x f32>
+  %high  = load %x[%b, %s, 0, D / 2] : tile<H x D / 2 x f32>
+  %scale = rsqrt(reduce add(%low ** 2 + %high ** 2 along 1) / D + %eps)
+  %first  = %low * %scale * (%offset + load %weight[0] : tile<D / 2 x f32>)
+  %second = %high * %scale * (%offset + load %weight[D / 2] : tile<D / 2 x f32>)
+  store %first * load %cos[%b, %s, 0] : tile<D / 2 x f32>
+      - %second * load %sin[%b, %s, 0] : tile<D / 2 x f32>, %y[%b, %s, 0, 0]
+  store %second * load %cos[%b, %s, D / 2] : tile<D / 2 x f32>
+      + %first * load %sin[%b, %s, D / 2] : tile<D / 2 x f32>, %y[%b, %s, 0, D / 2]
 }
 
 tile.op @norm_and_rotate<T in [f32, f16, bf16], W in [f32, f16, bf16], U in [f32, f16, bf16]>(
     %q: view<B x S x HQ x D x T>, %k: view<B x S x HK x D x T>,
     %q_weight: view<D x W>, %k_weight: view<D x W>,
     %cos: view<B x S x D x U>, %sin: view<B x S x D x U>, %eps: f32, %offset: f32)
-    -> (%q_out: view<B x S x HQ x D x T>, %k_out: view<B x S x HK x D x T>) grid(S, B) {
-  %c = load %cos[program_id(1), program_id(0), 0] : tile<D x f32>
-  %s = load %sin[program_id(1), program_id(0), 0] : tile<D x f32>
-      * select(iota(D) < D / 2, -1.0, 1.0)
-  call @norm_and_rotate_heads(%q, %q_weight, %c, %s, %eps, %offset, %q_out)
-  call @norm_and_rotate_heads(%k, %k_weight, %c, %s, %eps, %offset, %k_out)
+    -> (%q_out: view<B x S x HQ x D x T>, %k_out: view<B x S x HK x D x T>) {
+  check D % 2 == 0, "a head must have an even number of elements, but has {}", D
+  launch @norm_and_rotate_heads(%q, %q_weight, %cos, %sin, %eps, %offset) -> (%q_out)
+  launch @norm_and_rotate_heads(%k, %k_weight, %cos, %sin, %eps, %offset) -> (%k_out)
 }
 
 // c = residual + a b

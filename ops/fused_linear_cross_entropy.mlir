@@ -216,7 +216,7 @@ tile.op @fused_linear_cross_entropy_with_grad<T in [f32, f16, bf16], I in [i64, 
   scratch_limit %scratch_limit
   // The parts of f32 operands get half of the limit. They and the options take registers.
   %wide  = bits(%x) == 32
-  %width = select(%wide | (%label_smoothing + %softcap > 0.0) | present(%predicted), 128, 256)
+  %width = select(%wide | (%label_smoothing > 0.0) | (%softcap > 0.0) | present(%predicted), 128, 256)
   %room  = select(%wide, %scratch_limit / 2, %scratch_limit)
   // The bytes for a row's sums, and for those with its logits and its copy of x.
   %sums  = (select(%label_smoothing > 0.0, 16, 8) + select(present(%predicted), 8, 0))

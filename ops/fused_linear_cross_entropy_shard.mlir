@@ -57,7 +57,7 @@ tile.op @fused_linear_cross_entropy_shard<T in [f32, f16, bf16], I in [i64, i32]
   scratch_limit %scratch_limit
   // The parts of f32 operands get half of the limit, and the sums at most 32 MiB.
   %wide  = bits(%x) == 32
-  %width = select(%wide | (%label_smoothing + %softcap > 0.0) | present(%best), 128, 256)
+  %width = select(%wide | (%label_smoothing > 0.0) | (%softcap > 0.0) | present(%best), 128, 256)
   %room  = select(%wide, %scratch_limit / 2, %scratch_limit)
   %rows  = min(N, @rows_within(min(%room, 32 << 20),
       max(24 * cdiv(Q, %width) + 4, select(%wide, 6 * H / 8, 0))))

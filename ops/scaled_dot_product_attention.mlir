@@ -134,8 +134,9 @@ tile.op private @key_gradients<T in [bf16, f16, f32], U in [bf16, f16, f32], CAP
     %dp = dot(%values, permute %dos [1, 0])
     %s = select(present(%bias), %raw + load %bias[%b, %h, 0, %n] along [3, 2] : tile<BK x L x f32>, %raw)
     %kept = select(present(%keep), load %keep[%b, %h, 0, %n] along [3, 2] : tile<BK x L x i1>, true)
-    %p = @probability(select(@sees(iota(L), %j, %ahead, %behind), select(%kept, %s, -inf), -inf),
-                      %logs, %rests)
+    // A key past the end has a score of 0, which may be far above all others.
+    %seen = @sees(iota(L), %j, %ahead, %behind) & (%j < S)
+    %p = @probability(select(%seen, select(%kept, %s, -inf), -inf), %logs, %rests)
     %dropped = @is_dropped(DROPS == 1, %rate, %seed, ((%b * H + %h) * L + iota(L)) * S + %j)
     %d = cast(%p * (@dropout(%dp, DROPS == 1, %dropped, %rate) - %means) * %slope to T)
     %dv_next = dot(cast(@dropout(%p, DROPS == 1, %dropped, %rate) to T), %dos, %dv_so_far)

@@ -59,10 +59,14 @@ def _both_ways(function: Function, count: int) -> Function:
     """Takes `count` arguments and the outputs' gradients, and gives the inputs'."""
 
     def run(*args: Any) -> Sequence[Tensor]:
-        inputs = [x.detach().requires_grad_() if _is_real(x) else x for x in args[:count]]
+        inputs = [
+            x.detach().requires_grad_() if _is_real(x) else x for x in args[:count]
+        ]
         made = _outputs(function(*inputs))
         grads = [g.view(y.shape) for g, y in zip(args[count:], made, strict=True)]
-        return torch.autograd.grad(made, [*filter(_is_real, inputs)], grads)
+        found = torch.autograd.grad(made, [*filter(_is_real, inputs)], grads)
+        # As for `.grad`. A peer may give a view, and leave the work to its reader.
+        return tuple(grad.contiguous() for grad in found)
 
     return run
 

@@ -105,7 +105,11 @@ Value Parser::parseDot(const char *start, bool inExpression) {
   }
   while (!inExpression && lex.tryText(","))
     call.args.push_back(parseExpression());
+  NamedAttrList notes;
+  if (!inExpression && lex.peek() == '{')
+    parseAttributes(notes);
   auto product = emit(call).getDefiningOp<DotOp>();
+  product->setDiscardableAttrs(notes);
   product.setTf32(tf32);
   return product;
 }

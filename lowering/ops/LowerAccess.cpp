@@ -62,10 +62,10 @@ private:
     Value goesOn =
         b.bitAnd(b.compare(Compare::ugt, left, k.scalarOf(loop.getStep())),
                  k.holdsFirstCopy(layout));
-    Addressing next(
-        k, op,
-        {{static_cast<unsigned>(notedNumber(op, kPrefetch).value_or(0)),
-          k.scalarOf(loop.getStep())}});
+    auto ahead = op->getAttrOfType<DenseI64ArrayAttr>(kPrefetch);
+    Addressing next(k, op,
+                    {{static_cast<unsigned>(ahead[0]),
+                      b.mul(k.scalarOf(loop.getStep()), b.i64(ahead[1]))}});
     for (const Vector &vector : vectors) {
       Destination place = next.at(vector.front(), /*mayWrap=*/false);
       emitPrefetch(b, {place.address, b.bitAnd(place.predicate, goesOn)});

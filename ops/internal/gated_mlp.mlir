@@ -32,22 +32,17 @@ tile.op private @gated_mlp<T in [f32, f16, bf16], SILU in [0, 1]>(%x: view<M x H
   launch @matmul(%hidden, permute %w_down [1, 0]) -> (%y)
 }
 
-// dhidden = dy w_down stays in registers. The epilogue turns it into the gradients of the
-// activation's inputs, and computes the activation again. A product of f32 takes more
-// registers, so its tiles are narrower.
-tile.op private @gated_backward<T in [f32, f16, bf16], SILU in [0, 1], WIDTH in [128, 64]>(
-    %dy: view<M x K x T>, %w_down: view<K x N x T>, %gate: view<M x N x T>,
-    %up: view<M x N x T>, %silu: i1 as SILU, %width: i64 as WIDTH)
-    -> (%hidden: view<M x N x T>, %dgate: view<M x N x T>, %dup: view<M x N x T>)
-    tune(BM in [64, 128] = 2 * M - 1, BN in [32, 64, 128] = min(2 * N - 1, WIDTH),
-         BK in [32, 64] = 64)
-    grid(cdiv(M, BM), cdiv(N, BN)) {
-  %m    = program_id(0) * BM
-  %n    = program_id(1) * BN
-  %zero = 0.0 : tile<BM x BN x f32>
-  %dh = @linear_tile<BK>(%zero, %dy, %w_down, %m, %n)
-  %g  = load %gate[%m, %n] : tile<BM x BN x f32>
-  %u  = load %up[%m, %n] : tile<BM x BN x f32>
+// Turns the activation's gradient into those of its inputs, and the activation. In the
+// epilogue of dhidden's product this is slower, since the tensor cores would wait for it.
+tile.op private @gated_backward<T in [f32, f16, bf16], SILU in [0, 1]>(%gate: view<M x N x T>,
+    %up: view<M x N x T>, %dhidden: view<M x N x T>, %silu: i1 as SILU = false)
+    -> (%hidden: view<M x N x T> reuses %dhidden, %dgate: view<M x N x T>,
+        %dup: view<M x N x T>) grid(cdiv(N, 256) * cdiv(M, 4)) {
+  %m  = program_id(0) / cdiv(N, 256) * 4
+  %n  = program_id(0) % cdiv(N, 256) * 256
+  %g  = load %gate[%m, %n] : tile<4 x 256 x f32>
+  %u  = load %up[%m, %n] : tile<4 x 256 x f32>
+  %dh = load %dhidden[%m, %n] : tile<4 x 256 x f32>
   store @activation(%g, SILU == 1) * %u, %hidden[%m, %n]
   store %dh * %u * @activation_slope(%g, SILU == 1), %dgate[%m, %n]
   store %dh * @activation(%g, SILU == 1), %dup[%m, %n]
@@ -75,8 +70,8 @@ tile.op private @gated_mlp_backward<T in [f32, f16, bf16], SILU in [0, 1]>(%x: v
   %hidden = scratch : view<M x I x T>
   %dgate  = scratch : view<M x I x T>
   %dup    = scratch : view<M x I x T>
-  launch @gated_backward(%dy, %w_down, %gate, %up, %silu, 2048 / bits(%dy))
-      -> (%hidden, %dgate, %dup)
+  launch @matmul(%dy, %w_down) -> (%hidden)
+  launch @gated_backward(%gate, %up, %hidden, %silu) -> (%hidden, %dgate, %dup)
   launch @linear_add(permute %dy [1, 0], %hidden, adds = false) -> (%dw_down)
   launch @linear_add(permute %dgate [1, 0], %x, adds = false) -> (%dw_gate)
   launch @linear_add(permute %dup [1, 0], %x, adds = false) -> (%dw_up)

@@ -58,9 +58,13 @@ Geometry chooseGeometry(KernelOp kernel, const Footprint &footprint) {
       work / 32 / each, least,
       work > 32768 || (cluster > 1 && work <= 16384) ? kMostWarps / 2
                                                      : kMostWarps);
-  // Many small tiles are no reason for more threads than can have four elements
-  // of each.
-  while (warps > least && footprint.elements < 128 * warps * cluster &&
+  // Many small tiles are no reason for more threads than can have a vector of
+  // each, or two if they must combine their elements.
+  int64_t fewest = std::max<int64_t>(16 / footprint.accessBytes, 4) *
+                   (footprint.combines ? 2 : 1);
+  while (warps > least &&
+         footprint.elements <
+             std::min<int64_t>(fewest, 16) * 32 * warps * cluster &&
          footprint.registers <= 1024 * warps * cluster)
     warps /= 2;
   // A thread should have a vector of every part, while its registers allow.

@@ -170,6 +170,7 @@ Footprint measureFootprint(KernelOp kernel) {
       footprint.accumulator =
           std::max(footprint.accumulator,
                    paddedCount(op->getResult(0).getType(), kernel));
+    footprint.combines |= isa<ReduceOp>(op);
     footprint.onlyReduces &=
         !isa<LoopLikeOpInterface, ScanOp, SortKeysOp, TakeOp, PermuteOp,
              ReshapeOp, SplitOp, JoinOp, AtomicOp, DotOp>(op);

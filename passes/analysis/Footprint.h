@@ -51,6 +51,8 @@ struct Footprint {
   bool meetsInLoop = false;
   /// Whether threads exchange nothing but one total for each reduction.
   bool onlyReduces = true;
+  /// It has a reduce.
+  bool combines = false;
   /// The most keys that one trip of a loop sorts at once.
   int64_t sortedInLoop = 0;
 };

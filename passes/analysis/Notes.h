@@ -25,8 +25,9 @@ inline constexpr llvm::StringLiteral kExponent = "exponent";
 inline constexpr llvm::StringLiteral kPositions = "positions";
 /// A scan whose results leave out their own element.
 inline constexpr llvm::StringLiteral kExclusive = "exclusive";
-/// On a load in a loop: the view's axis along which the next trip reads on.
-/// Those elements are fetched into L2 a trip early.
+/// On a load in a loop: the view's axis along which the next trip reads on, and
+/// by how many of the loop's steps. Those elements are fetched into L2 a trip
+/// early.
 inline constexpr llvm::StringLiteral kPrefetch = "prefetch";
 /// On a load after a loop of dots, with its offsets known before that: it is
 /// fetched into L2 while the loop runs.

@@ -194,24 +194,31 @@ private:
                           }));
   }
 
-  /// Whether one backward alone gives all of the root's gradient.
-  bool hasOneSource(Value root) const {
-    auto reads = llvm::filter_to_vector(
-        uses, [&](const Use &use) { return use.root == root && !use.writes; });
-    if (reads.size() != 1 || reads[0].op->getBlock() != root.getParentBlock() ||
+  /// The read whose backward runs first, if that sets all of the root's
+  /// gradient.
+  const Use *firstSource(Value root) const {
+    const Use *last = nullptr;
+    bool isAlone = true;
+    for (const Use &use : uses) {
+      if (use.root != root || use.writes)
+        continue;
+      isAlone = !last || last->op != use.op;
+      last = &use;
+    }
+    if (!last || !isAlone || last->op->getBlock() != root.getParentBlock() ||
         outputs.contains(root))
-      return false;
-    Value view = reads[0].arg;
+      return nullptr;
+    Value view = last->arg;
     while (auto permute = view.getDefiningOp<PermuteOp>())
       view = permute.getSource();
     // A scalar's gradient has the type that the callee computes in.
-    return view == root && !shapeOf(root).empty();
+    return view == root && !shapeOf(root).empty() ? last : nullptr;
   }
 
   /// Makes `shadow` ready to take the gradient of `root`.
   void open(Value root, Value shadow) {
     shadows[root] = shadow;
-    if (!hasOneSource(root))
+    if (!firstSource(root))
       deriver.zero(b, shadow);
   }
 
@@ -305,7 +312,7 @@ private:
         continue;
       Value root = rootOf(given[number]), shadow = shadows[root];
       args.push_back(partOf(shadow, given[number], copies));
-      if (hasOneSource(root))
+      if (const Use *first = firstSource(root); first && first->op == op)
         continue;
       Type type = callee->getBody()->getArgument(number).getType();
       Value own =

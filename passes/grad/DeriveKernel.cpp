@@ -5,26 +5,27 @@
 //
 //     nobody                  a store
 //     the same program        an update of a total in scratch
-//     all along a grid axis   the same, with that axis cut into parts, each of
-//                             which is a loop with a total of its own
+//     its neighbours          a store, by another grid: see Stencils.h
+//     all along a grid axis   a sum by parts, or a store by another grid: see
+//                             Parts.h, Exchange.h and WholeProducts.h
 //     anybody                 an atomic update
 //
-// Loads that share different axes of the grid get different kernels. The
-// factors of a whole product get none: see WholeProducts.h. Those of other
-// products may need no parts: see Exchange.h.
+// Loads that share different axes of the grid may get different kernels.
 //
 //===----------------------------------------------------------------------===//
 
 #include "passes/Passes.h"
 #include "passes/analysis/Access.h"
-#include "passes/analysis/CostModel.h"
+
 #include "passes/grad/Accesses.h"
 #include "passes/grad/Exchange.h"
 #include "passes/grad/Liveness.h"
+#include "passes/grad/Parts.h"
 #include "passes/grad/Places.h"
 #include "passes/grad/Reverser.h"
 #include "passes/grad/Saves.h"
 #include "passes/grad/Shifts.h"
+#include "passes/grad/Stencils.h"
 #include "passes/grad/WholeProducts.h"
 #include "passes/op/Alternatives.h"
 
@@ -50,10 +51,12 @@ struct Total {
   /// The host's view for it.
   Value view = {};
   bool isExchanged = false;
+  std::optional<Stencil> stencil = {};
+  /// More axes that share it, whose programs each have parts of their own.
+  unsigned apart = 0;
 
   bool isStored() const {
-    return reads.size() == 1 && place.isOnce && !place.shared &&
-           !place.isScattered;
+    return place.isOnce && !place.shared && !place.isScattered;
   }
 };
 
@@ -77,19 +80,25 @@ public:
       for (WholeProduct::Factor &factor : product.factors)
         factor.load->setAttr(kFactor, b.getUnitAttr());
     findShifts(base);
-planAccesses();
+    planAccesses();
     planExchange();
+    mergeGroups();
     openHost();
-    SetVector<unsigned> groups;
+    llvm::MapVector<unsigned, SmallVector<Total *>> groups;
     if (exchange)
-      groups.insert(0);
-    for (const Total &total : totals)
+      groups[0];
+    for (Total &total : totals)
       if (total.place.shared)
-        groups.insert(total.place.shared);
-    if (groups.empty() && !(totals.empty() && products.empty()))
-      groups.insert(0);
-    for (unsigned shared : groups)
-      launchGroup(shared, /*isFirst=*/shared == groups.front());
+        groups[total.place.shared].push_back(&total);
+    for (Total &total : totals)
+      if (total.stencil)
+        launchGroup(&total, 0, /*isFirst=*/false);
+      else if (!total.place.shared)
+        (groups.empty() ? groups[0] : groups.front().second).push_back(&total);
+    if (groups.empty() && !products.empty())
+      groups[0];
+    for (auto &[shared, group] : groups)
+      launchGroup(group, shared, /*isFirst=*/shared == groups.front().first);
     if (request.restores.any())
       launchKernel(makeKernel({}, {}, 0, request.restores), {});
     for (auto [param, gradient] : outputs)
@@ -125,10 +134,12 @@ private:
       ambiguous[number] = request.active[number];
   }
 
-  void planRead(AccessOp read) {
-    unsigned param = numberOf(read.getView());
-    if (!request.active[param] || read->hasAttr(kFactor))
-      return;
+  void addRead(Total &total, AccessOp read) {
+    total.reads.push_back(read);
+    read->setAttr(kTotal, b.getI64IntegerAttr(&total - totals.begin()));
+  }
+
+  void planRead(unsigned param, AccessOp read) {
     Place place = placeOf(read);
     if (place.isScattered)
       place = {.isScattered = true};
@@ -139,8 +150,27 @@ private:
     });
     if (total == totals.end())
       total = &totals.emplace_back(Total{param, place});
-    total->reads.push_back(read);
-    read->setAttr(kTotal, b.getI64IntegerAttr(total - totals.begin()));
+    else
+      total->place.covers = false;
+    total->place.isOnce &=
+        place.isOnce && llvm::all_of(total->reads, [&](AccessOp other) {
+          return staysApart(read, other);
+        });
+    addRead(*total, read);
+  }
+
+  void planReads(unsigned param, ArrayRef<AccessOp> all) {
+    std::optional<Stencil> stencil =
+        ambiguous.any() ? std::nullopt : Stencil::find(base, all);
+    if (stencil)
+      totals.push_back({.param = param,
+                        .place = {.isOnce = true, .covers = stencil->covers},
+                        .stencil = stencil});
+    for (AccessOp read : all)
+      if (stencil)
+        addRead(totals.back(), read);
+      else
+        planRead(param, read);
   }
 
   void planAccesses() {
@@ -149,21 +179,26 @@ private:
       return op->getParentOfType<scf::WhileOp>() &&
              paramOf(op.getView()).getRole() == Role::In;
     });
+    llvm::MapVector<unsigned, SmallVector<AccessOp>> wanted;
     DenseSet<Operation *> updates;
     for (AccessOp op : all)
       if (writes(op))
         updates.insert(addedTo(op));
     for (AccessOp op : all) {
+      unsigned param = numberOf(op.getView());
       if (writes(op))
         planWrite(op, all);
-      else if (isInput(op.getView()))
-        planRead(op);
-      else if (!updates.contains(op))
+      else if (isInput(op.getView()) && request.active[param] &&
+               !op->hasAttr(kFactor))
+        wanted[param].push_back(op);
+      else if (!isInput(op.getView()) && !updates.contains(op))
         deriver.refuse(op.getLoc())
             << "this reads '" << paramOf(op.getView()).getName().getValue()
             << "', which the same kernel may write; keep the value in a "
                "variable, or read it in a later kernel";
     }
+    for (auto &[param, own] : wanted)
+      planReads(param, own);
     for (BlockArgument arg : base.getBody()->getArguments()) {
       if (!request.active[arg.getArgNumber()] || isa<ViewType>(arg.getType()))
         continue;
@@ -197,6 +232,29 @@ private:
     }
   }
 
+  /// A total that more axes share than another needs no pass of its own over
+  /// the inputs, if the host can tell how many programs those axes have.
+  void mergeGroups() {
+    // Each of those programs has room for what it reads, and no more.
+    auto isVector = [](AccessOp read) {
+      ShapeRef shape = shapeOf(read.getView());
+      return shape.size() <= 1 && shape == shapeOf(read.getData());
+    };
+    unsigned known = 0;
+    for (auto [axis, extent] : llvm::enumerate(base.getGrid()))
+      known |= unsigned(asConstant(extent) || isSetByCall(base, extent))
+               << axis;
+    for (Total &total : totals)
+      for (const Total &other : totals)
+        if (unsigned fewer = other.place.shared,
+            more = total.place.shared & ~fewer;
+            fewer && !(fewer & ~total.place.shared) && !(more & ~known) &&
+            !hasDot(base) && llvm::all_of(total.reads, isVector)) {
+          total.place.shared = fewer;
+          total.apart |= more;
+        }
+  }
+
   void openHost() {
     SmallVector<BlockArgument> wanted;
     host = cast<KernelOp>(base->cloneWithoutRegions());
@@ -214,41 +272,39 @@ private:
       outputs[arg.getArgNumber()] = addGradientOutput(*host, arg);
   }
 
-  /// How many parts the `shared` axes are cut into: enough to fill the GPU, as
-  /// far as memory allows.
-  Attribute partsFor(unsigned shared, ArrayRef<Total *> group) {
-    constexpr int64_t mostElements = 1 << 25;
-    Alternatives all(base, /*eager=*/false);
-    Count inside = all.count(1), outside = all.count(1);
-    for (auto [axis, extent] : llvm::enumerate(base.getGrid())) {
-      Count &programs = shared >> axis & 1 ? inside : outside;
-      programs = programs * Count{extent}.atLeast(1);
-    }
-    Count parts = all.count(hasDot(base) ? kNominalSms : kProgramsToFill / 2)
-                      .cdiv(outside)
-                      .atMost(inside);
-    for (const Total *total : group) {
-      Count elements = all.count(1);
-      for (Attribute extent : shapeOf(outputs[total->param]))
-        elements = elements * Count{extent}.atLeast(1);
-      if (total->place.shared)
-        parts = parts.atMost(all.count(mostElements) / elements);
-    }
-    return all.typical(parts.atLeast(1)).size;
+  /// Its stores may turn out to leave nothing to zero, as those of two halves
+  /// do.
+  void zeroRest(const Total &total) {
+    OpBuilder::InsertionGuard guard(b);
+    if (Attribute left = total.isStored() && !total.stencil &&
+                                 !total.isExchanged && total.reads.size() > 1
+                             ? lengthLeftOut(total.reads)
+                             : Attribute())
+      b.setInsertionPoint(
+          scf::IfOp::create(b, b.apply<NeOp>(b.size(left), b.index(0)),
+                            /*withElseRegion=*/false)
+              .thenYield());
+    deriver.zero(b, total.view);
   }
 
-  void launchGroup(unsigned shared, bool isFirst) {
-    SmallVector<Total *> group;
-    for (Total &total : totals)
-      if (total.place.shared == shared || (isFirst && !total.place.shared))
-        group.push_back(&total);
-    Attribute parts = shared ? partsFor(shared, group) : Attribute();
+  void launchGroup(ArrayRef<Total *> group, unsigned shared, bool isFirst) {
+    SmallVector<Count> elements;
+    for (const Total *total : group) {
+      if (!total->place.shared)
+        continue;
+      Count &each = elements.emplace_back(programsAlong(base, total->apart));
+      for (Attribute extent : shapeOf(outputs[total->param]))
+        each = each * Count{extent}.atLeast(1);
+    }
+    Count parts = countParts(base, shared, elements);
     for (Total *total : group) {
       Value gradient = outputs[total->param];
       Type wide = gradientType(base, elementOf(gradient));
       Shape shape(shapeOf(gradient));
       if (total->place.shared)
-        shape.insert(shape.begin(), parts);
+        shape.insert(
+            shape.begin(),
+            parts.with(SizeKind::Mul, programsAlong(base, total->apart)).size);
       bool isOwn = !total->place.shared &&
                    (total->isStored() || wide == elementOf(gradient)) &&
                    isWritten.insert(total->param).second;
@@ -258,7 +314,7 @@ private:
               : ScratchOp::create(
                     b, ViewType::get(b.getContext(), shape, wide, 0), Value());
       if (!total->isStored() || !total->place.covers)
-        deriver.zero(b, total->view);
+        zeroRest(*total);
     }
     llvm::StringMap<Value> given;
     for (unsigned number : ambiguous.set_bits()) {
@@ -268,7 +324,7 @@ private:
       deriver.addTo(b, gradient, copy, /*keeps=*/false);
     }
     if (shared)
-      given[("size_" + partsName().getValue()).str()] = b.size(parts);
+      given[("size_" + partsName().getValue()).str()] = b.size(parts.size);
     ArrayRef<WholeProduct> staged =
         isFirst ? products : ArrayRef<WholeProduct>();
     OwningOpRef<KernelOp> kernel = makeKernel(group, staged, shared, ambiguous,
@@ -378,13 +434,24 @@ private:
     TileBuilder end(base.getLoc(), body, body->end());
     // It stands for this program's part until there is a loop over the parts.
     Value part = end.index(0);
-    DenseMap<int64_t, Value> views;
+    DenseMap<int64_t, Value> views, parts;
+    SmallVector<std::pair<AccessOp, Value>> terms;
     for (const Total *total : group) {
       StringAttr name = kernel->freshName(
           "total_" + base.getParam(total->param).getName().getValue());
+      if (total->place.shared)
+        parts[total - totals.begin()] =
+            !total->apart
+                ? part
+                : end.apply<AddOp>(
+                      end.apply<MulOp>(programAlong(end, base, total->apart),
+                                       end.size(symbolSize(partsName()))),
+                      part);
       Shape shape(shapeOf(total->view));
       if (total->place.shared)
-        shape[0] = symbolSize(partsName());
+        shape[0] = symbolSize(total->apart
+                                  ? kernel->freshName("ALL_" + name.getValue())
+                                  : partsName());
       auto type = cast<ViewType>(total->view.getType());
       views[total - totals.begin()] = kernel->addInput(
           ParamAttr::get(b.getContext(), name, Role::InOut,
@@ -408,14 +475,16 @@ private:
           if (op->hasAttr(kFactor))
             return;
           const Total &total = totals[number];
-          Value view = views[number], own = total.place.shared ? part : Value();
+          ++filled[number];
+          if (total.stencil)
+            return terms.push_back({op, adjoint});
+          Value view = views[number], own = parts.lookup(number);
           if (!total.isStored() && !total.place.isScattered)
             adjoint = at.apply<AddOp>(
                 accessLike(at, op, view, own, {})->getResult(0), adjoint);
           accessLike(at, op, view, own, adjoint,
                      total.place.isScattered ? std::optional(AtomicKind::Add)
                                              : std::nullopt);
-          filled.insert(number);
         }};
     Reverser reverser(deriver, end, memory);
     for (const Total *total : group)
@@ -427,12 +496,13 @@ private:
     for (Total *total : group) {
       int64_t number = total - totals.begin();
       if (Value adjoint = reverser.adjointOf(body->getArgument(total->param)))
-        addScalar(end, adjoint, views[number],
-                  total->place.shared ? part : Value());
-      else if (total->isStored() && total->place.covers &&
-               !filled.contains(number))
+        addScalar(end, adjoint, views[number], parts.lookup(number));
+      else if (total->isStored() && filled[number] < total->reads.size() &&
+               terms.empty())
         deriver.zero(b, total->view);
     }
+    if (!terms.empty())
+      group[0]->stencil->apply(*kernel, terms, views.begin()->second);
     for (auto [number, product] : llvm::enumerate(staged)) {
       ViewType type = stageType(product);
       Value adjoint =
@@ -475,52 +545,15 @@ private:
   /// Makes a loop of the `shared` axes, and tidies up.
   void finish(KernelOp kernel, unsigned shared, Value part) {
     if (shared)
-      loopOverShared(kernel, shared, part);
-    cutFromProducts(kernel);
+      loopOverShared(kernel, shared, partsName(), part);
+    untieSaves(kernel);
     dropDead(kernel);
     kernel.walk([&](Operation *op) {
       op->removeAttr(kTotal);
       dropRepeats(op);
       op->removeAttr(kFactor);
-      op->removeAttr(kCancels);
     });
     simplify(kernel);
-  }
-
-  void loopOverShared(KernelOp kernel, unsigned shared, Value part) {
-    Block *body = kernel.getBody();
-    SmallVector<ProgramIdOp> ids = collect<ProgramIdOp>(kernel);
-    Shape grid(kernel.getGrid().getValue());
-    TileBuilder at(&body->front());
-    unsigned lead = llvm::countr_zero(shared);
-    Value own = ProgramIdOp::create(at, at.getI64Type(), lead),
-          count = at.index(1);
-    for (auto [axis, extent] : llvm::enumerate(grid))
-      if (shared >> axis & 1)
-        count = at.apply<MulOp>(count,
-                                at.apply<MaxOp>(at.size(extent), at.index(0)));
-    auto loop =
-        scf::ForOp::create(at, own, count, at.size(symbolSize(partsName())));
-    loop.getBody()->getOperations().splice(
-        loop.getBody()->begin(), body->getOperations(),
-        std::next(loop->getIterator()), body->end());
-    part.replaceAllUsesWith(own);
-    at.setInsertionPointToStart(loop.getBody());
-    Value flat = loop.getInductionVar();
-    for (auto [axis, extent] : llvm::enumerate(grid)) {
-      if (!(shared >> axis & 1))
-        continue;
-      Value size = at.size(extent),
-            place = shared >> axis == 1 ? flat : at.apply<RemOp>(flat, size);
-      flat = at.apply<DivOp>(flat, size);
-      for (ProgramIdOp id : ids)
-        if (id.getAxis() == axis)
-          id.replaceAllUsesWith(place);
-      extent = axis == lead ? symbolSize(partsName())
-                            : constantSize(at.getContext(), 1);
-    }
-    kernel.setGridAttr(at.getArrayAttr(grid));
-    kernel.addSizeInput(partsName());
   }
 
   Deriver &deriver;
@@ -528,13 +561,14 @@ private:
   const Request &request;
   OwningOpRef<KernelOp> host;
   TileBuilder b;
-  SmallVector<Total> totals;
+  SmallVector<Total, 0> totals;
   SmallVector<WholeProduct> products;
   std::optional<Exchange> exchange;
   llvm::MapVector<unsigned, Value> outputs;
-  /// The inputs whose gradients hold something, and the totals that do.
+  /// The inputs whose gradients hold something, and how many reads of each
+  /// total have one.
   DenseSet<unsigned> isWritten;
-  DenseSet<int64_t> filled;
+  DenseMap<int64_t, size_t> filled;
   BitVector reads;
   /// The views in which one write may hide another.
   BitVector ambiguous;

@@ -217,13 +217,13 @@ static void dropUnlaunched(ModuleOp module) {
 OwningOpRef<ModuleOp>
 deriveGradient(ArrayRef<KernelOp> ops, StringRef name,
                ArrayRef<std::string> wanted,
-               const llvm::StringMap<std::string> &settings, bool isOnce) {
+               const llvm::StringMap<std::string> &settings, int level) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(ops.front()->getLoc());
   for (KernelOp op : ops) {
     module->push_back(op = op.clone());
     op.setSymVisibility("private");
   }
-  Deriver deriver(*module, isOnce);
+  Deriver deriver(*module, /*isOnce=*/level > 0);
   OwningOpRef<KernelOp> op = module->lookupSymbol<KernelOp>(name).clone();
   applySettings(*op, settings);
   Request request = requestFor(deriver, *op, wanted);
@@ -231,7 +231,7 @@ deriveGradient(ArrayRef<KernelOp> ops, StringRef name,
     return {};
   SmallVector<std::pair<KernelOp, std::string>> made;
   OwningOpRef<KernelOp> forward = op->clone();
-  if (unsigned saves = isOnce ? addSaves(deriver, *forward, Role::Out) : 0) {
+  if (unsigned saves = level > 1 ? addSaves(deriver, *forward, Role::Out) : 0) {
     made.emplace_back(deriver.add(std::move(forward), name),
                       (name + "_forward").str());
     unsigned at = op->getNumInputs();
@@ -248,6 +248,11 @@ deriveGradient(ArrayRef<KernelOp> ops, StringRef name,
   for (auto &[each, own] : made)
     each.removeSymVisibilityAttr();
   dropUnlaunched(*module);
+  // A kernel that saves may also run again as it is.
+  for (KernelOp each : module->getOps<KernelOp>()) {
+    untieSaves(each);
+    eraseDeadOps(each);
+  }
   for (auto &[each, own] : made) {
     each.setSymName("");
     each.setSymNameAttr(freshOpName(*module, own));

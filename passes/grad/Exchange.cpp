@@ -4,6 +4,7 @@
 
 #include "passes/Passes.h"
 #include "passes/analysis/Access.h"
+#include "passes/grad/Kept.h"
 #include "passes/op/Alternatives.h"
 #include "passes/product/Dots.h"
 #include "passes/product/Products.h"
@@ -23,9 +24,7 @@ static bool anyHas(ValueRange values, Attribute extent) {
   return llvm::any_of(values, [&](Value value) { return has(value, extent); });
 }
 
-static Shape longAxes(Value value) {
-  return Shape(llvm::make_filter_range(shapeOf(value), std::not_fn(isOne)));
-}
+static Shape longAxes(Value value) { return longAxes(shapeOf(value)); }
 
 /// Whether `op`, and its derivative, can take a part of `whole` at a time.
 static bool mayBeCut(Operation *op, const Exchange &plan) {
@@ -70,18 +69,19 @@ std::optional<Exchange> Exchange::find(KernelOp forward, unsigned shared,
   Attribute span = count ? count.getRhs() : Attribute();
   Exchange plan = {axis, span, span ? sizeCutBy(forward, span) : span,
                    sweptExtent(forward)};
-  bool suits = plan.spanned && plan.whole &&
-               llvm::all_of(forward.getGrid(),
-                            [&](Attribute extent) {
-                              return extent == count || asConstant(extent) ||
-                                     isSetByCall(forward, extent);
-                            }) &&
-               llvm::all_of(reads,
-                            [&](AccessOp read) {
-                              return has(read.getData(), plan.whole);
-                            }) &&
-               llvm::all_of(*forward.getBody(),
-                            [&](Operation &op) { return mayBeCut(&op, plan); });
+  bool suits =
+      plan.spanned && plan.whole &&
+      llvm::all_of(collect(forward),
+                   [&](Operation *op) {
+                     return op->getNumResults() != 1 ||
+                            !has(op->getResult(0), plan.span) ||
+                            Kept::of(forward, shapeOf(op->getResult(0)));
+                   }) &&
+      llvm::all_of(
+          reads,
+          [&](AccessOp read) { return has(read.getData(), plan.whole); }) &&
+      llvm::all_of(*forward.getBody(),
+                   [&](Operation &op) { return mayBeCut(&op, plan); });
   return suits ? std::optional(plan) : std::nullopt;
 }
 
@@ -208,11 +208,21 @@ Exchange::apply(KernelOp backward, ArrayRef<Value> totals,
       stores.push_back(access);
     else if (writes(access))
       copies.lookup(access.getOperation())->erase();
+  // What each program of the other kernel would work out again, for each row.
+  DenseSet<Operation *> ofRows;
+  for (Operation &op : *backward.getBody())
+    if (op.getNumResults() == 1 && has(op.getResult(0), span) &&
+        !has(op.getResult(0), whole) &&
+        (isa<ReduceOp, DotOp>(op) ||
+         (longAxes(op.getResult(0)).size() == 1 &&
+          (isa<DivOp>(op) || llvm::any_of(op.getOperands(), [&](Value x) {
+             return ofRows.contains(x.getDefiningOp());
+           })))))
+      ofRows.insert(&op);
   SetVector<Operation *> needed(llvm::from_range, stores);
   for (size_t next = 0; next < needed.size(); ++next) {
     Operation *op = needed[next];
-    if (isa<ReduceOp, DotOp>(op) && has(op->getResult(0), span) &&
-        !has(op->getResult(0), whole))
+    if (ofRows.contains(op))
       results.push_back(op);
     else
       for (Value operand : op->getOperands())
@@ -223,42 +233,23 @@ Exchange::apply(KernelOp backward, ArrayRef<Value> totals,
     store->erase();
   for (Operation *op : results) {
     Value result = op->getResult(0), copy = copies.lookup(result);
-    Type tile = valueType(longAxes(result), elementOf(result));
-    Shape shape;
-    for (auto [number, extent] : llvm::enumerate(backward.getGrid()))
-      if (number != axis)
-        shape.insert(shape.begin(), extent);
-    llvm::append_range(shape, shapeOf(tile));
-    llvm::replace(shape, span, spanned);
-    auto type = ViewType::get(op->getContext(), shape, elementOf(tile), 0);
-    StringAttr name = backward.freshName("reduced_" + Twine(backward.getParams().size()));
+    // Booleans could not be loaded ahead.
+    Type element = elementOf(result).isInteger(1)
+                       ? Float32Type::get(op->getContext())
+                       : elementOf(result);
+    Kept kept = Kept::of(backward, shapeOf(result)).value_or(Kept());
+    auto type = ViewType::get(op->getContext(), kept.shape, element, 0);
+    StringAttr name =
+        backward.freshName("reduced_" + Twine(backward.getParams().size()));
     allocate(name, type);
-    auto placeOf = [&](TileBuilder &b) {
-      auto id = [&](unsigned number) -> Value {
-        return ProgramIdOp::create(b, b.getI64Type(), number);
-      };
-      SmallVector<Value> indices;
-      for (unsigned number :
-           llvm::reverse(llvm::seq<unsigned>(backward.getGrid().size())))
-        if (number != axis)
-          indices.push_back(id(number));
-      for (Attribute extent : shapeOf(tile))
-        indices.push_back(extent == span
-                              ? b.apply<MulOp>(id(axis), b.size(span))
-                              : b.index(0));
-      return indices;
-    };
     TileBuilder end(op->getLoc(), backward.getBody(),
-                    backward.getBody()->end());
-    Value view = Alternatives::addScratch(backward, name, type, Role::InOut);
-    StoreOp::create(end, ReshapeOp::create(end, tile, result), view,
-                    placeOf(end), defaultAxes(view, tile), Value(), Value());
-    TileBuilder b(copy.getDefiningOp());
-    view = Alternatives::addScratch(*other, name, type, Role::In);
-    copy.replaceAllUsesWith(ReshapeOp::create(
-        b, copy.getType(),
-        LoadOp::create(b, tile, view, placeOf(b), defaultAxes(view, tile),
-                       b.zero(elementOf(tile)), Value(), Value())));
+                    backward.getBody()->end()),
+        b(copy.getDefiningOp());
+    kept.store(end, result,
+               Alternatives::addScratch(backward, name, type, Role::InOut));
+    copy.replaceAllUsesWith(
+        kept.load(b, copy.getType(),
+                  Alternatives::addScratch(*other, name, type, Role::In)));
   }
   eraseDeadOps(*other);
   turnProducts(*other, *this);

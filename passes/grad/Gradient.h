@@ -5,7 +5,7 @@
 // gradients of the inputs that were asked for, which it sets in full.
 //
 // The backward computes again what it needs of the forward, but for the
-// products of Saves.h.
+// values of Saves.h.
 //
 //===----------------------------------------------------------------------===//
 
@@ -22,13 +22,14 @@ namespace tilewright::tile {
 /// inlined `ops`. `wanted` names inputs; if empty, it is every view of floats.
 /// `settings` may fix types and options. Null after an error.
 ///
-/// With `isOnce`, the backward must not be differentiated itself, and is
-/// faster. If the file then has a `NAME_forward`, that takes the op's place: it
-/// has more outputs, which the backward takes after the op's inputs.
+/// With a `level` of 1, the backward is faster but must not be differentiated
+/// itself. With 2, the file may also have a `NAME_forward` to take the op's
+/// place. That has more outputs, which the backward takes after the op's
+/// inputs.
 mlir::OwningOpRef<mlir::ModuleOp>
 deriveGradient(llvm::ArrayRef<KernelOp> ops, llvm::StringRef name,
                llvm::ArrayRef<std::string> wanted,
-               const llvm::StringMap<std::string> &settings, bool isOnce);
+               const llvm::StringMap<std::string> &settings, int level);
 
 } // namespace tilewright::tile
 

@@ -4,10 +4,14 @@
 
 #include "dialect/tile/Size.h"
 #include "passes/Passes.h"
+#include "passes/analysis/Access.h"
 #include "passes/analysis/Intervals.h"
+#include "passes/op/Alternatives.h"
 #include "passes/product/Products.h"
 
+#include "mlir/IR/Dominance.h"
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
+#include "mlir/Transforms/CSE.h"
 
 using namespace mlir;
 
@@ -203,6 +207,26 @@ static bool findSpans(AccessOp op, Place &place) {
   });
 }
 
+void mergeEqualOps(KernelOp kernel) {
+  IRRewriter rewriter(kernel.getContext());
+  DominanceInfo dominance(kernel);
+  eliminateCommonSubExpressions(rewriter, dominance, kernel);
+  // No store that lies between two reads of an input changes it.
+  DenseMap<size_t, SmallVector<Operation *>> seen;
+  for (LoadOp load : llvm::to_vector(kernel.getBody()->getOps<LoadOp>())) {
+    auto &alike = seen[static_cast<unsigned>(
+        llvm::hash_combine_range(load->getOperands()))];
+    auto *same = llvm::find_if(alike, [&](Operation *other) {
+      return OperationEquivalence::isEquivalentTo(
+          other, load, OperationEquivalence::IgnoreLocations);
+    });
+    if (same == alike.end() || paramOf(load.getView()).getRole() != Role::In)
+      alike.push_back(load);
+    else
+      rewriter.replaceOp(load, *same);
+  }
+}
+
 bool coversAxis(KernelOp kernel, Value first, Attribute span,
                 Attribute extent) {
   if (!span || matchPattern(first, m_Zero()))
@@ -277,6 +301,21 @@ Place placeOf(AccessOp op) {
 bool staysApart(AccessOp a, AccessOp b) {
   if (insideMutuallyExclusiveRegions(a, b) && !a->getParentOfType<scf::ForOp>())
     return true;
+  // As in x[0::2] and x[1::2].
+  for (auto [x, y] : llvm::zip(a.getIndices(), b.getIndices())) {
+    auto remainder = [](AccessOp op, Value index) {
+      TileBuilder at(op);
+      AxisLine line = lineOf(at, index).value_or(AxisLine());
+      std::optional<int64_t> offset =
+          line.offset ? getConstantIntValue(line.offset) : 0;
+      return line.slope > 1 && offset >= 0
+                 ? std::pair(line.slope, *offset % line.slope)
+                 : std::pair<int64_t, int64_t>();
+    };
+    auto own = remainder(a, x), other = remainder(b, y);
+    if (own.first == other.first && own.second != other.second)
+      return true;
+  }
   auto endsBefore = [](auto x, auto y) {
     Attribute first = x.first ? asSize(x.first) : Attribute(),
               next = y.first ? asSize(y.first) : Attribute();
@@ -291,6 +330,32 @@ bool staysApart(AccessOp a, AccessOp b) {
                         auto [x, y] = pair;
                         return endsBefore(x, y) || endsBefore(y, x);
                       });
+}
+
+Attribute lengthLeftOut(ArrayRef<AccessOp> reads) {
+  AccessOp model = reads.front();
+  auto kernel = model->getParentOfType<KernelOp>();
+  Place first = placeOf(model);
+  for (auto [axis, extent] : llvm::enumerate(shapeOf(model.getView()))) {
+    Count left = {extent};
+    auto isPiece = [&](AccessOp read) {
+      Place place = placeOf(read);
+      auto [index, span] = std::exchange(place.spans[axis], first.spans[axis]);
+      Count start = {index && span ? asSize(index) : Attribute()};
+      if (!start.size || place.spans != first.spans)
+        return false;
+      left = left.with(SizeKind::Sub, start.with(SizeKind::Add, Count{span})
+                                          .atMost(Count{extent})
+                                          .with(SizeKind::Sub, start.atLeast(0))
+                                          .atLeast(0));
+      place.spans[axis] = {TileBuilder(read).index(0), extent};
+      return coversView(read, place);
+    };
+    if (llvm::all_of(reads, isPiece) &&
+        (asConstant(left.size) || isSetByCall(kernel, left.size)))
+      return left.size;
+  }
+  return {};
 }
 
 unsigned decidingAxes(AccessOp op) {

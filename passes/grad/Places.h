@@ -37,6 +37,8 @@ struct Place {
   llvm::SmallVector<std::pair<mlir::Value, mlir::Attribute>> owner;
 };
 
+void mergeEqualOps(KernelOp kernel);
+
 /// Of a kernel whose equal ops are merged. It may leave unused ops behind.
 Place placeOf(AccessOp op);
 
@@ -44,6 +46,10 @@ Place placeOf(AccessOp op);
 /// make up `extent`.
 bool coversAxis(KernelOp kernel, mlir::Value first, mlir::Attribute span,
                 mlir::Attribute extent);
+
+/// For reads that stay apart, and that are pieces of one axis: how much of that
+/// they leave out. Null unless they cover the other axes.
+mlir::Attribute lengthLeftOut(llvm::ArrayRef<AccessOp> reads);
 
 /// Whether one program's two accesses are sure to have no element in common.
 bool staysApart(AccessOp a, AccessOp b);

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "passes/grad/Reverser.h"
 #include "dialect/tile/Broadcasts.h"
+#include "passes/grad/Reverser.h"
 
 #include <numbers>
 
@@ -35,7 +35,8 @@ Value Reverser::derivative(ElementwiseOp op, unsigned operand) {
   case Kind::Div:
   case Kind::FastDiv:
     // A divisor that is repeated is inverted once.
-    if (Value divisor = beforeBroadcasts(op->getOperand(1)); divisor != op->getOperand(1) || !operand) {
+    if (Value divisor = beforeBroadcasts(op->getOperand(1));
+        divisor != op->getOperand(1) || !operand) {
       Value inverse = over(n(1), wide(divisor));
       return operand ? mul(y, b.apply<NegOp>(inverse)) : inverse;
     }
@@ -43,11 +44,6 @@ Value Reverser::derivative(ElementwiseOp op, unsigned operand) {
   case Kind::Abs:
     return select(b.apply<GtOp>(x, n(0)), n(1),
                   select(b.apply<LtOp>(x, n(0)), n(-1), n(0)));
-  case Kind::Min:
-  case Kind::Max:
-    return select(op.getKind() == Kind::Max ? b.apply<LtOp>(x, other)
-                                            : b.apply<GtOp>(x, other),
-                  n(0), select(b.apply<EqOp>(x, other), n(0.5), n(1)));
   case Kind::Sqrt:
     return over(n(0.5), y);
   case Kind::Rsqrt:
@@ -117,6 +113,18 @@ void Reverser::reverseElementwise(ElementwiseOp op, Value adjoint) {
   case Kind::Select:
     add(x[1], b.apply<SelectOp>(x[0], adjoint, zero));
     return add(x[2], b.apply<SelectOp>(x[0], zero, adjoint));
+  case Kind::Min:
+  case Kind::Max: {
+    Value shared = b.apply<SelectOp>(
+        b.apply<EqOp>(x[0], x[1]),
+        b.apply<MulOp>(adjoint, number(0.5, adjoint)), adjoint);
+    for (unsigned side : {0, 1})
+      add(x[side], b.apply<SelectOp>(op.getKind() == Kind::Max
+                                         ? b.apply<LtOp>(x[side], x[1 - side])
+                                         : b.apply<GtOp>(x[side], x[1 - side]),
+                                     zero, shared));
+    return;
+  }
   case Kind::Ptx:
     return add(x[0], adjoint);
   case Kind::WithDerivative:

@@ -149,10 +149,17 @@ void Reverser::reverseDot(DotOp op, Value adjoint) {
       source = source.getDefiningOp()->getOperand(0);
     // A computed row or column may be NaN where nothing uses its products.
     if (!isa_and_present<LoadOp, GatherOp>(source.getDefiningOp())) {
-      Value stays = b.reduce(OrOp::getOperationName(), b.apply<NeOp>(adjoint, number(0, adjoint)),
-                       b.zero(b.getI1Type()), rank - 2 + side);
+      Value stays = b.reduce(OrOp::getOperationName(),
+                             b.apply<NeOp>(adjoint, number(0, adjoint)),
+                             b.zero(b.getI1Type()), rank - 2 + side);
+      // Narrow elements are slower to select.
+      if (auto cast = other.getDefiningOp<CastOp>();
+          cast && elementOf(other) == element &&
+          elementOf(cast->getOperand(0)).isF32())
+        other = cast->getOperand(0);
       if (!deriver.isOnce)
-        stays = b.apply<OrOp>(stays, b.apply<LtOp>(b.apply<AbsOp>(other), number(INFINITY, other)));
+        stays = b.apply<OrOp>(stays, b.apply<LtOp>(b.apply<AbsOp>(other),
+                                                   number(INFINITY, other)));
       other = b.apply<SelectOp>(stays, other, b.zero(elementOf(other)));
     }
     Value left = narrowed(b, adjoint, element),

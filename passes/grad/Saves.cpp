@@ -1,12 +1,18 @@
-//===- Saves.cpp - The products that a forward keeps ----------------------===//
+//===- Saves.cpp - What a forward keeps for its backward ------------------===//
 
 #include "passes/grad/Saves.h"
 
 #include "dialect/tile/Broadcasts.h"
 #include "dialect/tile/Verify.h"
 #include "passes/Passes.h"
-#include "passes/analysis/Access.h"
+#include "passes/grad/Kept.h"
+#include "passes/grad/Shifts.h"
 #include "passes/grad/WholeProducts.h"
+#include "passes/op/Alternatives.h"
+#include "passes/product/Spans.h"
+#include "passes/shape/Moments.h"
+
+#include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
 
@@ -14,26 +20,79 @@ namespace tilewright::tile {
 
 static constexpr StringLiteral kSaved = "saved";
 
-/// The first value from `sum` on that a derivative needs. Null if there is
-/// none.
-static Value neededOf(Value sum) {
-  auto isLinear = [&](Operation *op) {
-    return isa<AddOp, SubOp, NegOp>(op) ||
-           (isa<CastOp>(op) &&
-            !isa<IntegerType>(elementOf(op->getResult(0)))) ||
-           (isa<MulOp, DivOp>(op) && isScalarAtHeart(op->getOperand(1)));
-  };
-  while (sum.hasOneUse() && isLinear(*sum.user_begin()) &&
-         sum.user_begin()->getBlock() == sum.getParentBlock())
-    sum = sum.user_begin()->getResult(0);
-  return llvm::all_of(sum.getUsers(), llvm::IsaPred<StoreOp, CastOp>) ? Value()
-                                                                      : sum;
+static bool isLinear(Operation *op) {
+  return isa<AddOp, SubOp, NegOp>(op) ||
+         (isa<CastOp>(op) && !isa<IntegerType>(elementOf(op->getResult(0)))) ||
+         (isa<MulOp, DivOp>(op) && isScalarAtHeart(op->getOperand(1)));
 }
 
-static Value addParam(KernelOp op, ShapeRef shape, Type element, Role role) {
-  auto type = ViewType::get(op.getContext(), shape, element, 0);
-  auto param = ParamAttr::get(op.getContext(), op.freshName("saved"), role,
-                              false, {}, {}, {});
+static bool isSum(Operation *op) {
+  return isa<ReduceOp>(op) && isNamed<AddOp>(cast<ReduceOp>(op), 0);
+}
+
+/// Whether a derivative needs it, or anything that is made from it.
+static bool isNeeded(Value value, int depth = 12) {
+  return !depth || llvm::any_of(value.getUsers(), [&](Operation *user) {
+    return isLinear(user) || isSum(user) || isa<ReshapeOp, BroadcastOp>(user)
+               ? isNeeded(user->getResult(0), depth - 1)
+               : !isa<StoreOp>(user);
+  });
+}
+
+namespace {
+struct Save {
+  Kept kept;
+  Type element;
+};
+using Saves = llvm::MapVector<Value, Save>;
+} // namespace
+
+/// Of a product, it saves the last value before anything that is not linear.
+static void findProducts(KernelOp kernel, Saves &saves) {
+  SmallVector<StoreOp> stores = collect<StoreOp>(kernel);
+  for (const WholeProduct &product : findWholeProducts(kernel)) {
+    Value value = product.sum;
+    while (value.hasOneUse() && isLinear(*value.user_begin()) &&
+           value.user_begin()->getBlock() == kernel.getBody())
+      value = value.user_begin()->getResult(0);
+    std::optional<Kept> kept = Kept::of(kernel, shapeOf(value));
+    auto *like = llvm::find_if(stores, [&](StoreOp store) {
+      return shapeOf(store.getValue()) == shapeOf(value);
+    });
+    if (!isNeeded(value) || !kept || like == stores.end())
+      continue;
+    // It is rounded like the output, unless that could overflow.
+    Type element = elementOf(like->getView());
+    if (!llvm::all_of(possibleTypes(kernel, element),
+                      llvm::IsaPred<BFloat16Type, Float32Type, Float64Type>))
+      element = gradientType(kernel, elementOf(value));
+    saves.try_emplace(value, Save{*kept, element});
+  }
+}
+
+/// Any other maximum must equal an element that the backward computes.
+static void findReductions(KernelOp kernel, Saves &saves) {
+  for (Attribute extent : kernel.getGrid())
+    if (auto count = dyn_cast<SizeExprAttr>(extent);
+        count && !isSetByCall(kernel, extent) &&
+        !sizeCutBy(kernel, count.getRhs()))
+      return;
+  for (ReduceOp op : kernel.getBody()->getOps<ReduceOp>()) {
+    Value value = op.getResult(0);
+    std::optional<Kept> kept = Kept::of(kernel, shapeOf(value));
+    if (kept && (isSum(op) || cancelsOut(op)) &&
+        mayBeFloat(op, elementOf(value)) &&
+        isSetByCall(kernel, shapeOf(op.getInputs()[0])[op.getAxis()]) &&
+        longAxes(shapeOf(value)).size() <= 1 && isNeeded(value) &&
+        !llvm::all_of(value.getUsers(), llvm::IsaPred<ReduceOp>))
+      saves.try_emplace(value, Save{*kept, elementOf(value)});
+  }
+}
+
+static Value addParam(KernelOp op, Type type, Role role) {
+  auto param = ParamAttr::get(
+      op.getContext(), op.freshName("saved_" + Twine(op.getParams().size())),
+      role, false, {}, {}, {});
   if (role == Role::In)
     return op.addInput(param, type);
   SmallVector<Attribute> params(op.getParams().getValue());
@@ -42,49 +101,55 @@ static Value addParam(KernelOp op, ShapeRef shape, Type element, Role role) {
   return op.getBody()->addArgument(type, op.getLoc());
 }
 
-/// `accept` is told of each product, the output that it is like, and its
-/// element type.
-static void
-saveInKernel(KernelOp kernel, Role role,
-             function_ref<bool(const WholeProduct &, Value, Type)> accept) {
-  for (const WholeProduct &product : findWholeProducts(kernel)) {
-    auto [left, right] = product.factors;
-    Shape shape = {left.extent(), right.extent()};
-    Value needed = neededOf(product.sum);
-    SmallVector<StoreOp> stores = collect<StoreOp>(kernel);
-    auto *like = llvm::find_if(stores, [&](StoreOp store) {
-      return shapeOf(store.getView()) == ShapeRef(shape) &&
-             shapeOf(store.getValue()) == shapeOf(product.sum);
-    });
-    if (!needed || like == stores.end())
+/// `accept` is told the type of each new view.
+static void saveInKernel(KernelOp kernel, Role role,
+                         function_ref<bool(Type)> accept) {
+  Saves saves;
+  findProducts(kernel, saves);
+  findReductions(kernel, saves);
+  // This could not see through the loads. The forward must stay as it is.
+  if (role == Role::In && llvm::any_of(saves.keys(), [](Value value) {
+        return value.getDefiningOp<ReduceOp>() != nullptr;
+      }))
+    findShifts(kernel);
+  for (auto &[value, save] : saves) {
+    auto type =
+        ViewType::get(kernel.getContext(), save.kept.shape, save.element, 0);
+    if (!accept(type))
       continue;
-    // It is rounded like the output, unless that could overflow.
-    Type element = elementOf(like->getView());
-    if (!llvm::all_of(possibleTypes(kernel, element),
-                      llvm::IsaPred<BFloat16Type, Float32Type, Float64Type>))
-      element = gradientType(kernel, elementOf(needed));
-    if (!accept(product, like->getView(), element))
-      continue;
-    Value view = addParam(kernel, shape, element, role);
-    Operation *maker = needed.getDefiningOp();
+    Value view = addParam(kernel, type, role);
+    Operation *maker = value.getDefiningOp();
     TileBuilder b(maker->getLoc(), maker->getBlock(),
                   std::next(maker->getIterator()));
-    SmallVector<Value> place = {left.first(), right.first()};
     if (role == Role::Out) {
-      StoreOp::create(b, b.cast(needed, element), view, place, ArrayRef{0, 1},
-                      Value(), Value());
+      b.setInsertionPointToEnd(kernel.getBody());
+      save.kept.store(b, value, view);
       continue;
     }
-    Value kept =
-        LoadOp::create(b, withElement(needed.getType(), element), view, place,
-                       ArrayRef{0, 1}, b.zero(element), Value(), Value());
-    Operation *tied = b.apply<WithDerivativeOp>(
-                           b.cast(kept, elementOf(needed)), needed,
-                           b.constant(b.getF64FloatAttr(1), elementOf(needed)))
-                          .getDefiningOp();
-    tied->setAttr(kSaved, b.getUnitAttr());
-    needed.replaceAllUsesExcept(tied->getResult(0), tied);
+    Value tied = b.apply<WithDerivativeOp>(
+        save.kept.load(b, value.getType(), view), value,
+        b.constant(b.getF64FloatAttr(1), elementOf(value)));
+    tied.getDefiningOp()->setAttr(kSaved, b.getUnitAttr());
+    value.replaceAllUsesExcept(tied, tied.getDefiningOp());
   }
+}
+
+/// The host's names for the sizes and types of `callee`, as far as its own
+/// parameters show them.
+static Substitution namesInHost(KernelOp callee, ArrayRef<Value> args) {
+  Substitution names;
+  for (auto [param, arg] : llvm::zip(callee.getBody()->getArguments(), args)) {
+    auto view = dyn_cast<ViewType>(param.getType());
+    if (!view || !isa_and_present<BlockArgument>(arg) ||
+        view.getRank() != shapeOf(arg).size())
+      continue;
+    if (auto symbol = dyn_cast<SymbolType>(view.getElementType()))
+      names.types[symbol.getName()] = elementOf(arg);
+    for (auto [own, given] : llvm::zip(view.getShape(), shapeOf(arg)))
+      if (auto symbol = dyn_cast<SizeSymbolAttr>(own))
+        names.sizes[symbol.getName()] = given;
+  }
+  return names;
 }
 
 static void saveInLaunch(Deriver &deriver, KernelOp host, LaunchOp op,
@@ -94,28 +159,21 @@ static void saveInLaunch(Deriver &deriver, KernelOp host, LaunchOp op,
   if (!callee->isKernel())
     return;
   SmallVector<Value> args = argumentsOf(op), added;
-  DenseMap<Value, Value> given;
-  for (auto [param, arg] : llvm::zip(callee->getBody()->getArguments(), args))
-    given[param] = arg;
+  Substitution names = namesInHost(*callee, args);
   size_t at = role == Role::In ? callee->getNumInputs() : args.size();
-  saveInKernel(*callee, role,
-               [&](const WholeProduct &product, Value like, Type element) {
-                 Shape shape;
-                 for (WholeProduct::Factor factor : product.factors) {
-                   Value arg = given.lookup(factor.load.getView());
-                   if (!isa<BlockArgument>(arg) || shapeOf(arg).size() != 2)
-                     return false;
-                   shape.push_back(shapeOf(arg)[factor.kept]);
-                 }
-                 if (!given.lookup(like))
-                   return false;
-                 added.push_back(addParam(host, shape,
-                                          isa<SymbolType>(element)
-                                              ? elementOf(given.lookup(like))
-                                              : element,
-                                          role));
-                 return true;
-               });
+  saveInKernel(*callee, role, [&](Type type) {
+    bool isKnown = true;
+    type.walk(
+        [&](SizeSymbolAttr size) {
+          isKnown &= names.sizes.contains(size.getName());
+        },
+        [&](SymbolType each) {
+          isKnown &= names.types.contains(each.getName());
+        });
+    if (isKnown)
+      added.push_back(addParam(host, names.apply(type), role));
+    return isKnown;
+  });
   if (added.empty())
     return;
   args.insert(args.begin() + at, added.begin(), added.end());
@@ -128,17 +186,20 @@ static void saveInLaunch(Deriver &deriver, KernelOp host, LaunchOp op,
 unsigned addSaves(Deriver &deriver, KernelOp op, Role role) {
   unsigned before = op.getParams().size();
   if (op.isKernel())
-    saveInKernel(op, role,
-                 [](const WholeProduct &, Value, Type) { return true; });
+    saveInKernel(op, role, [](Type) { return true; });
   for (LaunchOp each : llvm::to_vector(op.getBody()->getOps<LaunchOp>()))
     saveInLaunch(deriver, op, each, role);
   return op.getParams().size() - before;
 }
 
-void cutFromProducts(KernelOp kernel) {
-  for (WithDerivativeOp op : collect<WithDerivativeOp>(kernel))
-    if (op->hasAttr(kSaved))
-      op.replaceAllUsesWith(op->getOperand(0));
+void untieSaves(KernelOp kernel) {
+  for (Operation *op : collect(kernel)) {
+    op->removeAttr(kCancels);
+    if (!op->hasAttr(kSaved))
+      continue;
+    op->replaceAllUsesWith(ValueRange(op->getOperand(0)));
+    op->erase();
+  }
 }
 
 } // namespace tilewright::tile

@@ -1,9 +1,10 @@
-//===- Saves.h - The products that a forward keeps --------------*- C++ -*-===//
+//===- Saves.h - What a forward keeps for its backward ----------*- C++ -*-===//
 //
-// The backward of `relu(x @ w + b)` needs `x @ w + b`. Computing that again
-// would add a fourth product to three, so the forward stores it. That is done
-// only where the kernel has an output of the same shape, so an op that was
-// written to keep a large product out of memory still does.
+// Two kinds of value cost much to compute again. One is a sum along a whole
+// axis, which may take a pass over memory and is small. The other is a product,
+// such as `x @ w + b` in `relu(x @ w + b)`. That is kept only where the kernel
+// has an output of the same shape, so an op that was written to keep a large
+// product out of memory still does.
 //
 //===----------------------------------------------------------------------===//
 
@@ -14,13 +15,12 @@
 
 namespace tilewright::tile {
 
-/// Gives `op` a parameter for each such product, after the others of its
-/// `role`. An output is stored, and an input stands in for the product. Returns
-/// how many.
+/// Gives `op` a parameter for each such value, after the others of its `role`.
+/// An output is stored, and an input stands in for the value. Returns how many.
 unsigned addSaves(Deriver &deriver, KernelOp op, Role role);
 
-/// Once it has been differentiated, nothing ties such an input to its product.
-void cutFromProducts(KernelOp kernel);
+/// Once it has been differentiated, nothing ties such an input to its value.
+void untieSaves(KernelOp kernel);
 
 } // namespace tilewright::tile
 

@@ -2,12 +2,12 @@
 
 #include "passes/grad/Shifts.h"
 
+#include "dialect/tile/Broadcasts.h"
 #include "dialect/tile/Size.h"
 #include "passes/Passes.h"
+#include "passes/analysis/CostModel.h"
 #include "passes/shape/Masks.h"
 #include "passes/shape/Moments.h"
-#include "dialect/tile/Broadcasts.h"
-#include "passes/analysis/CostModel.h"
 #include "passes/shape/Skipping.h"
 
 #include "mlir/Analysis/SliceAnalysis.h"
@@ -136,8 +136,7 @@ static Outcome after(Operation *op, ArrayRef<Change> given) {
   return std::nullopt;
 }
 
-/// Whether, but for rounding, its block does the same whatever `op` gives.
-static bool cancelsOut(ReduceOp op) {
+bool cancelsOut(ReduceOp op) {
   if (!isNamed<MaxOp>(op, -INFINITY))
     return false;
   Change first = {1};
@@ -166,12 +165,18 @@ static bool cancelsOut(ReduceOp op) {
 
 /// Whether it is `exp(x - max(x))`, with a maximum that cancels out.
 static bool isShiftedExp(Operation *op) {
-  auto difference = isa_and_present<ExpOp, FastExpOp>(op) ? op->getOperand(0).getDefiningOp<SubOp>() : SubOp();
-  auto top = difference ? beforeBroadcasts(difference.getB()).getDefiningOp<ReduceOp>() : ReduceOp();
-  return top && top->hasAttr(kCancels) && top.getInputs()[0] == difference.getA();
+  auto difference = isa_and_present<ExpOp, FastExpOp>(op)
+                        ? op->getOperand(0).getDefiningOp<SubOp>()
+                        : SubOp();
+  auto top = difference
+                 ? beforeBroadcasts(difference.getB()).getDefiningOp<ReduceOp>()
+                 : ReduceOp();
+  return top && top->hasAttr(kCancels) &&
+         top.getInputs()[0] == difference.getA();
 }
 
-/// Whether nothing that is made from `op` jumps when that changes by a rounding.
+/// Whether nothing that is made from `op` jumps when that changes by a
+/// rounding.
 static bool leadsSmoothly(Operation *op) {
   SetVector<Operation *> users;
   getForwardSlice(op, &users);
@@ -179,30 +184,36 @@ static bool leadsSmoothly(Operation *op) {
     auto reduce = dyn_cast<ReduceOp>(user);
     if (reduce || isa_and_present<ReduceOp>(user->getParentOp()))
       return !reduce || reduce->hasAttr(kCancels) || isNamed<AddOp>(reduce, 0);
-    return isa<StoreOp, DotOp, BroadcastOp, ReshapeOp, PermuteOp, AddOp, SubOp, NegOp, MulOp, DivOp, FmaOp, SelectOp, ExpOp, FastExpOp,
-               TanhOp, SigmoidOp>(user) ||
-           (isa<CastOp>(user) && !isa<IntegerType>(elementOf(user->getResult(0))));
+    return isa<StoreOp, DotOp, BroadcastOp, ReshapeOp, PermuteOp, AddOp, SubOp,
+               NegOp, MulOp, DivOp, FmaOp, SelectOp, ExpOp, FastExpOp, TanhOp,
+               SigmoidOp>(user) ||
+           (isa<CastOp>(user) &&
+            !isa<IntegerType>(elementOf(user->getResult(0))));
   });
 }
 
 void findShifts(KernelOp kernel) {
-for (ReduceOp op : collect<ReduceOp>(kernel))
-if (cancelsOut(op))
-op->setAttr(kCancels, UnitAttr::get(op.getContext()));
+  for (ReduceOp op : collect<ReduceOp>(kernel))
+    if (cancelsOut(op))
+      op->setAttr(kCancels, UnitAttr::get(op.getContext()));
   for (DivOp op : collect<DivOp>(kernel)) {
     Value divisor = beforeBroadcasts(op.getB());
     auto sum = divisor.getDefiningOp<ReduceOp>();
-    if (divisor == op.getB() || !isa<Float32Type>(elementOf(divisor)) || !leadsSmoothly(op) ||
-        !(isPositive(divisor) || (sum && isNamed<AddOp>(sum, 0) && isShiftedExp(sum.getInputs()[0].getDefiningOp()))))
+    if (divisor == op.getB() || !isa<Float32Type>(elementOf(divisor)) ||
+        op->use_empty() || !leadsSmoothly(op) ||
+        !(isPositive(divisor) ||
+          (sum && isNamed<AddOp>(sum, 0) &&
+           isShiftedExp(sum.getInputs()[0].getDefiningOp()))))
       continue;
     TileBuilder b(op);
     Value one = b.constant(b.getF64FloatAttr(1), b.getF32Type());
-    op.replaceAllUsesWith(b.apply<MulOp>(op.getA(), b.apply<DivOp>(one, divisor)));
-    op.erase();
+    op.replaceAllUsesWith(
+        b.apply<MulOp>(op.getA(), b.apply<DivOp>(one, divisor)));
   }
   for (ExpOp op : collect<ExpOp>(kernel))
     if (isShiftedExp(op) && hasDot(kernel) && elementOf(op.getType()).isF32()) {
-      op.replaceAllUsesWith(TileBuilder(op).apply<FastExpOp>(op->getOperand(0)));
+      op.replaceAllUsesWith(
+          TileBuilder(op).apply<FastExpOp>(op->getOperand(0)));
       op.erase();
     }
 }

@@ -13,6 +13,9 @@
 
 namespace tilewright::tile {
 
+/// Whether, but for rounding, its block does the same whatever `op` gives.
+bool cancelsOut(ReduceOp op);
+
 /// On such a maximum.
 inline constexpr llvm::StringLiteral kCancels = "cancels";
 

@@ -10,9 +10,6 @@
 #include "passes/product/Dots.h"
 #include "passes/shape/Masks.h"
 
-#include "mlir/IR/Dominance.h"
-#include "mlir/Transforms/CSE.h"
-
 using namespace mlir;
 
 namespace tilewright::tile {
@@ -82,9 +79,7 @@ static bool isOnlyFactor(Value tile, ArrayRef<DotOp> dots) {
 }
 
 SmallVector<WholeProduct> findWholeProducts(KernelOp kernel) {
-  IRRewriter rewriter(kernel.getContext());
-  DominanceInfo dominance(kernel);
-  eliminateCommonSubExpressions(rewriter, dominance, kernel);
+  mergeEqualOps(kernel);
   SmallVector<WholeProduct> products;
   for (DotOp dot : collect<DotOp>(kernel)) {
     std::optional<WholeProduct::Factor> a = factorOf(dot, 0),

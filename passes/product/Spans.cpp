@@ -23,7 +23,14 @@ struct SpanUses {
     return id && id.getAxis() == axis;
   }
   bool isStart(Value value) const {
-    auto product = beforeBroadcasts(value).getDefiningOp<MulOp>();
+    value = beforeBroadcasts(value);
+    // A span may be shifted.
+    if (Operation *op = value.getDefiningOp();
+        isa_and_present<AddOp, SubOp>(op) && !isa<TileType>(value.getType()))
+      return isStart(op->getOperand(1))
+                 ? isa<AddOp>(op) && !isStart(op->getOperand(0))
+                 : isStart(op->getOperand(0));
+    auto product = value.getDefiningOp<MulOp>();
     return product &&
            llvm::any_of(product->getOperands(),
                         [&](Value x) { return isLength(x); }) &&
@@ -54,6 +61,7 @@ struct SpanUses {
       return isa<MulOp>(op) && isStart(op->getResult(0));
     bool starts = has(&SpanUses::isStart), offsets = has(&SpanUses::isOffset);
     return isa<BroadcastOp>(op) ||
+           (isa<AddOp, SubOp>(op) && isStart(op->getResult(0))) ||
            (isa<AddOp>(op) ? starts == offsets : !starts && !offsets);
   }
 

@@ -22,9 +22,10 @@ namespace tilewright::tile {
 #define GEN_PASS_DEF_PREFETCHLOADSPASS
 #include "passes/Passes.h.inc"
 
-/// How many of the loop's steps `index` moves by on each trip, if that is 0
-/// or 1.
-static std::optional<int> stepsOf(Value index, scf::ForOp loop, int depth = 6) {
+/// How many of the loop's steps `index` moves by on each trip, if that is
+/// known.
+static std::optional<int64_t> stepsOf(Value index, scf::ForOp loop,
+                                      int depth = 6) {
   if (index == loop.getInductionVar())
     return 1;
   Operation *op = index.getDefiningOp();
@@ -33,34 +34,44 @@ static std::optional<int> stepsOf(Value index, scf::ForOp loop, int depth = 6) {
     return 0;
   if (!isa_and_present<ElementwiseOp>(op) || depth == 0)
     return std::nullopt;
-  int total = 0;
+  if (std::optional<int64_t> factor =
+          isa<MulOp>(op) ? getConstantIntValue(op->getOperand(1))
+                         : std::nullopt;
+      op->getOperand(0) == loop.getInductionVar() && factor > 0)
+    return factor;
+  int64_t total = 0;
   for (OpOperand &operand : op->getOpOperands()) {
-    std::optional<int> steps = stepsOf(operand.get(), loop, depth - 1);
+    std::optional<int64_t> steps = stepsOf(operand.get(), loop, depth - 1);
     bool adds =
         isa<AddOp>(op) || (isa<SubOp>(op) && operand.getOperandNumber() == 0);
-    if (!steps || (*steps && !adds))
+    if (!steps || (*steps && (!adds || total)))
       return std::nullopt;
     total += *steps;
   }
-  return total <= 1 ? std::optional(total) : std::nullopt;
+  return total;
 }
 
 static void visit(scf::ForOp loop, const FactAnalysis &facts) {
   bool repeats = __int128_t(facts[loop.getUpperBound()].max) -
                      facts[loop.getLowerBound()].min >
                  facts[loop.getStep()].min;
+  // Programs that take turns along an axis are few, and wait for each trip's
+  // loads.
   if (!repeats ||
-      llvm::none_of(*loop.getBody(),
-                    llvm::IsaPred<ReduceOp, ScanOp, SortKeysOp, TakeOp>))
+      (!loop.getLowerBound().getDefiningOp<ProgramIdOp>() &&
+       llvm::none_of(*loop.getBody(),
+                     llvm::IsaPred<ReduceOp, ScanOp, SortKeysOp, TakeOp>)))
     return;
   for (LoadOp load : loop.getOps<LoadOp>()) {
     auto steps = llvm::map_to_vector(
         load.getIndices(), [&](Value index) { return stepsOf(index, loop); });
-    if (llvm::count(steps, 1) != 1 || llvm::is_contained(steps, std::nullopt) ||
+    auto *moving = llvm::find_if(steps, [](auto each) { return each != 0; });
+    if (llvm::count(steps, 0) + 1 != std::ssize(steps) || !*moving ||
         rotationOf(load))
       continue;
-    load->setAttr(kPrefetch, Builder(load).getI64IntegerAttr(
-                                 llvm::find(steps, 1) - steps.begin()));
+    load->setAttr(kPrefetch,
+                  Builder(load).getDenseI64ArrayAttr(
+                      {moving - steps.begin(), moving->value_or(0)}));
     remark(load, "prefetches the next trip's elements into L2");
   }
 }

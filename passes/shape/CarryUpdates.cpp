@@ -5,6 +5,7 @@
 #include "passes/analysis/Access.h"
 #include "passes/analysis/CostModel.h"
 #include "passes/analysis/Remarks.h"
+#include "passes/shape/Moments.h"
 
 using namespace mlir;
 
@@ -33,31 +34,59 @@ static LoadOp totalOf(StoreOp store) {
              : LoadOp();
 }
 
-static void carry(StoreOp store) {
-  LoadOp load = totalOf(store);
+/// A short one is likely to stay within a warp.
+static bool isLongSum(ReduceOp op) {
+  return isNamed<AddOp>(op, 0) &&
+         paddedExtent(shapeOf(op.getInputs()[0])[op.getAxis()],
+                      op->getParentOfType<KernelOp>()) >= 8;
+}
+
+/// With `whole`, the loop carries the terms of long sums that lead to the
+/// store, so that its threads need not meet on each trip.
+static void carry(StoreOp store, bool whole) {
   auto loop = cast<scf::ForOp>(store->getParentOp());
-  load->moveBefore(loop);
+  Operation *sum = store.getValue().getDefiningOp();
+  SmallVector<Operation *> moved = {totalOf(store), sum, store};
+  OpOperand *term = &sum->getOpOperand(1);
+  while (whole && term->get().hasOneUse() &&
+         term->get().getParentBlock() == loop.getBody()) {
+    Operation *op = term->get().getDefiningOp();
+    auto reduce = dyn_cast_if_present<ReduceOp>(op);
+    if (!(reduce && isLongSum(reduce)) && !isa_and_present<ReshapeOp>(op))
+      break;
+    if (reduce) {
+      TileBuilder before(loop);
+      reduce.getInitsMutable().assign(
+          before.zero(elementOf(reduce.getResult(0))));
+    }
+    moved.insert(moved.begin(), op);
+    term = &op->getOpOperand(0);
+  }
+  TileBuilder b(loop);
+  Value zeros =
+      b.broadcast(b.zero(elementOf(term->get())), term->get().getType());
   IRRewriter rewriter(loop);
   loop = cast<scf::ForOp>(*loop.replaceWithAdditionalYields(
-      rewriter, load.getResult(), /*replaceInitOperandUsesInLoop=*/true,
-      [&](OpBuilder &, Location, ArrayRef<BlockArgument>) {
-        return SmallVector<Value>{store.getValue()};
+      rewriter, zeros, /*replaceInitOperandUsesInLoop=*/false,
+      [&](OpBuilder &, Location, ArrayRef<BlockArgument> carried) {
+        return SmallVector<Value>{TileBuilder(term->getOwner())
+                                      .apply<AddOp>(carried[0], term->get())};
       }));
+  term->set(loop.getResults().back());
   // With no trips, another program may own the elements.
-  TileBuilder b(store);
   b.setInsertionPointAfter(loop);
   auto branch = scf::IfOp::create(
       b, b.apply<LtOp>(loop.getLowerBound(), loop.getUpperBound()),
       /*withElseRegion=*/false);
-  store->moveBefore(branch.thenYield());
-  store.getValueMutable().assign(loop.getResults().back());
+  for (Operation *op : moved)
+    op->moveBefore(branch.thenYield());
 }
 
 /// Whether the kernel would still fit as many blocks as it has now.
-static bool hasRoomFor(KernelOp kernel, StoreOp store) {
+static bool hasRoomFor(KernelOp kernel, StoreOp store, bool whole) {
   IRMapping copies;
   OwningOpRef<KernelOp> trial = cast<KernelOp>(kernel->clone(copies));
-  carry(cast<StoreOp>(copies.lookup(store.getOperation())));
+  carry(cast<StoreOp>(copies.lookup(store.getOperation())), whole);
   Footprint footprint = measureFootprint(*trial);
   Geometry geometry = chooseGeometry(*trial, footprint);
   return registersNeeded(footprint, geometry) <= registerLimit(geometry) &&
@@ -72,11 +101,13 @@ struct CarryUpdatesPass
                  Progress::Specialized> {
   LogicalResult run(KernelOp kernel) override {
     for (StoreOp store : collect<StoreOp>(kernel)) {
-      if (kernel.getPipelined() || !totalOf(store) ||
-          !hasRoomFor(kernel, store))
+      if (kernel.getPipelined() || !totalOf(store))
+        continue;
+      bool whole = hasRoomFor(kernel, store, /*whole=*/true);
+      if (!whole && !hasRoomFor(kernel, store, /*whole=*/false))
         continue;
       remark(store, "is summed in registers, and written after its loop");
-      carry(store);
+      carry(store, whole);
     }
     return success();
   }

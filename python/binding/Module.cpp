@@ -227,12 +227,12 @@ static void bindModule(nb::module_ &m) {
            })
       .def("gradient",
            [](const tw::Module &module, const nb::str &name,
-              const nb::str &wanted, const nb::str &settings, bool once) {
+              const nb::str &wanted, const nb::str &settings, int level) {
              std::string op = textOf(name), inputs = textOf(wanted),
                          fixed = textOf(settings);
              return textFrom([&](char **text) {
                return tw_module_gradient(module.get(), op.c_str(),
-                                         inputs.c_str(), fixed.c_str(), once,
+                                         inputs.c_str(), fixed.c_str(), level,
                                          text);
              });
            })

@@ -38,17 +38,15 @@ def gradients(
     results: Gradients = [None] * len(inputs)
     if not places:
         return results
-    wanted = _names(op, needed)
-    derived = op._backward_for(wanted, once=not torch.is_grad_enabled())
-    if derived.forward is not None and not saved:
-        derived = op._backward_for(wanted)
+    level = 0 if torch.is_grad_enabled() else 2 if saved else 1
+    derived = op._backward_for(_names(op, needed), level)
     if (
         derived.has_atomics
         and inputs[places[0]].is_cuda
         and torch.are_deterministic_algorithms_enabled()
     ):
         _refuse_atomics(op.name)
-    more = () if derived.forward is None else saved
+    more = saved if level else ()
     made = derived.backward(*inputs, *more, *grads, out=[True] * len(places))
     for i, grad in zip(places, made if len(places) > 1 else [made], strict=True):
         like = inputs[i]

@@ -139,9 +139,9 @@ class _Torch(Framework):
 
 class _Jax(Framework):
     def is_traced(self, tensor: Tensor) -> bool:
-        from tilewright._jax import is_traced
+        from tilewright._jax_tracing import is_traced
 
-        return is_traced(tensor)
+        return isinstance(tensor, Blank) or is_traced(tensor)
 
     def export(self, tensor: Tensor) -> object:
         if isinstance(tensor, sys.modules["jax"].core.Tracer):

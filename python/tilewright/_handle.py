@@ -45,16 +45,16 @@ class Handle(_C.Op):
         self._key = json.dumps(
             [self.name, module.digest, self._settings, *module.origin]
         )
-        self._backwards: dict[tuple[tuple[str, ...], bool], Derived] = {}
+        self._backwards: dict[tuple[tuple[str, ...], int], Derived] = {}
         self._forwards: dict[tuple[str, ...], Any] = {}
         _loaded[id(self)] = self
 
-    def _backward_for(self, wanted: tuple[str, ...], once: bool = False) -> Derived:
-        """With `once`, the backward is faster, but must not be differentiated."""
-        if (known := self._backwards.get((wanted, once))) is None:
+    def _backward_for(self, wanted: tuple[str, ...], level: int = 0) -> Derived:
+        """`level` is that of `tw grad`."""
+        if (known := self._backwards.get((wanted, level))) is None:
             fixed = ",".join(f"{key}={value}" for key, value in self._settings.items())
             names = ",".join(wanted)
-            source = self._module.parsed.gradient(self.name, names, fixed, once)
+            source = self._module.parsed.gradient(self.name, names, fixed, level)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 module = Module("text", source)
@@ -63,7 +63,7 @@ class Handle(_C.Op):
                 for name in re.findall(r"^tile.op @(\w+)", source, re.MULTILINE)
             )
             known = Derived(backward, next(iter(forward), None), "atomic add" in source)
-            self._backwards[wanted, once] = known
+            self._backwards[wanted, level] = known
         return known
 
     def _saving_forward(self, wanted: tuple[str, ...]) -> Any:
@@ -72,7 +72,7 @@ class Handle(_C.Op):
             self._forwards[wanted] = None
             # An op that has no gradient fails only once that is needed.
             with contextlib.suppress(Error):
-                self._forwards[wanted] = self._backward_for(wanted, once=True).forward
+                self._forwards[wanted] = self._backward_for(wanted, 2).forward
         return self._forwards[wanted] or self
 
     def _gradients(

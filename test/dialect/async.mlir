@@ -9,8 +9,8 @@
 tile.op @async(%x: view<M x N x f16>, %i: i64) -> (%y: view<M x N x f32>) grid(1) {
   // CHECK: %[[RING:.*]] = ring {bulk_bytes = 512 : i32, bytes = 2048 : i32, multicast, slots = 2 : i32}
   %ring = ring {slots = 2 : i32, bytes = 2048 : i32, bulk_bytes = 512 : i32, multicast}
-  // CHECK-NEXT: producer {
-  producer {
+  // CHECK-NEXT: producer warps 4 {
+  producer warps 4 {
     // CHECK-NEXT: acquire %[[RING]]
     acquire %ring
     // CHECK-NEXT: %[[PART:.*]] = part %[[RING]] at 1024 : buffer<16 x 16 x f16, #
@@ -33,13 +33,25 @@ tile.op @async(%x: view<M x N x f16>, %i: i64) -> (%y: view<M x N x f32>) grid(1
   // CHECK-NEXT: %[[STARTED:.*]]:2 = start_dot %[[B]], (%[[B]], %[[B]]), (%[[ACC]], %[[ACC]])
   %started:2 = start_dot %b, (%b, %b), (%acc, %acc)
       : (!buffer, !buffer, !buffer, !sums, !sums) -> (!sums, !sums)
-  // CHECK-NEXT: await_dots earlier() reading()
-  await_dots earlier() reading() : () () -> ()
+  // CHECK-NEXT: %[[GROUP:.*]] = commit_dots
+  %group = commit_dots
+  // CHECK-NEXT: await_dots() reading() sparing(%[[GROUP]])
+  await_dots() reading() sparing(%group) : () () -> ()
+  // CHECK-NEXT: acquire %[[RING]] held
+  // CHECK-NEXT: part %[[RING]] previous at 0
   // CHECK-NEXT: release %[[RING]] previous
+  acquire %ring held
+  %last = part %ring previous at 0 : !buffer
   release %ring previous
   // CHECK-NEXT: %[[DONE:.*]] = await_dots(%[[STARTED]]#1) reading(%[[B]])
-  %done = await_dots(%started#1) reading(%b) : (!sums) (!buffer) -> (!sums)
+  %done = await_dots(%started#1) reading(%b) sparing() : (!sums) (!buffer) -> (!sums)
   // CHECK-NEXT: bulk_store %[[DONE]], %y[%i, %i] along [0, 1] {offset = 0 : i32, panels = 2 : i32}
   bulk_store %done, %y[%i, %i] along [0, 1] {offset = 0 : i32, panels = 2 : i32}
       : !sums -> view<M x N x f32>
+  // CHECK-NEXT: bulk_store adds %[[DONE]]
+  bulk_store adds %done, %y[%i, %i] along [0, 1] : !sums -> view<M x N x f32>
+  // CHECK-NEXT: take_turn
+  // CHECK-NEXT: pass_turn
+  take_turn
+  pass_turn
 }

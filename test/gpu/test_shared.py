@@ -1,6 +1,6 @@
 """The CPU suite's op tests, with their tensors on the GPU."""
 
-from test_attention import TestDense, TestPacked, TestPaged
+from test_attention import TestDense, TestNaturalAttention, TestPacked, TestPaged
 from test_cov import TestCov
 from test_cross_entropy import TestCrossEntropy, TestCrossEntropyWithGrad
 from test_every_op import TestEveryOp, TestEveryOpCompiled
@@ -66,6 +66,7 @@ __all__ = [
     "TestLangSpans",
     "TestLayers",
     "TestMatmul",
+    "TestNaturalAttention",
     "TestNorms",
     "TestOpFiles",
     "TestOpInfo",

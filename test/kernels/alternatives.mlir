@@ -68,6 +68,13 @@ tile.op @backward(%a: view<L x D x i32>) -> (%h: view<L x D x i32>) grid(cdiv(D,
   store %bs, %h[0, program_id(0) * 32]
 }
 
+// In one pass, where each part waits for the totals of those before it.
+// CASE: T={i32|f32} x=T[{1|3},{250|4096|70001}]
+tile.op @chained<T in [i32, f32]>(%x: view<B x N x T>) -> (%y: view<B x N x T>) grid(B) {
+  %sums = scan add load %x[program_id(0), 0] : tile<N x T> along 0
+  store %sums, %y[program_id(0), 0]
+}
+
 // A scan of a scan.
 // CASE: x=i64[{500|40001}]
 tile.op @twice(%x: view<N x i64>) -> (%y: view<N x i64>) grid(1) {

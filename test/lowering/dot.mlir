@@ -15,8 +15,8 @@
 // WGMMA:     .maxnreg 168
 // WGMMA:     mbarrier.init
 // WGMMA:     griddepcontrol.wait
-// WGMMA-DAG: setmaxnreg.dec.sync.aligned.u32 40
-// WGMMA-DAG: setmaxnreg.inc.sync.aligned.u32 232
+// WGMMA-DAG: setmaxnreg.dec.sync.aligned.u32 24
+// WGMMA-DAG: setmaxnreg.inc.sync.aligned.u32 240
 // WGMMA-DAG: mbarrier.arrive.expect_tx.shared::cta.b64 _, [{{.*}}], 32768
 // WGMMA-DAG: cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [
 // WGMMA-DAG: wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 {{.*}}, 1, 1, 1, 0, 1;

@@ -220,3 +220,88 @@ def transposed_products(x, w):
     for m in tw.tiles(x.shape[0], size=2):
         z[m + 0, 0 : 0 + 3] = (x[m, :] @ x[:, :].T)[:, tw.arange(3)]
     return y, z
+
+
+@like((11,))
+def differences(x):
+    y = tw.empty(x.shape[0] - 3, dtype=x.dtype)
+    for t in tw.tiles(y.shape[0], size=[2, 4]):
+        y[t] = x[t + 3] * x[t + 0] - tw.exp(x[t - 1]) * t.index
+    return y
+
+
+@like((4, 7, 6), (3,))
+def stencil(x, w):
+    y = tw.empty_like(x)
+    B, H, W = x.shape
+    for b, h, v in tw.grid(B, tw.tiles(H, size=[2, 4]), tw.tiles(W, size=[4, 2])):
+        around = x[b, h - 1, v] * w[0] + x[b, h, v + 2] * w[1] + x[b + 1, h, v] * w[2]
+        y[b, h, v] = tw.tanh(around) * x[b, h, v]
+    return y
+
+
+@like((3, 10))
+def gated_halves(x):
+    half = x.shape[1] // 2
+    y = tw.empty((x.shape[0], half), dtype=x.dtype)
+    for rows, at in tw.grid(tw.tiles(x.shape[0]), tw.tiles(half, size=[2, 4])):
+        y[rows, at] = tw.sigmoid(x[rows, at]) * x[rows, at + half]
+    return y
+
+
+@like((3, 8))
+def even_and_odd(x):
+    y = tw.empty((x.shape[0], x.shape[1] // 2), dtype=x.dtype)
+    for b in tw.grid(x.shape[0]):
+        y[b, :] = x[b, 0::2] * tw.sin(x[b, 1::2])
+    return y
+
+
+@like((3, 5, 4), (3, 4), (4,))
+def modulated(x, gain, shift):
+    y = tw.empty_like(x)
+    for b, s in tw.grid(x.shape[0], tw.tiles(x.shape[1], size=2)):
+        y[b, s, :] = tw.tanh(x[b, s, :] * gain[b, :] + shift[:])
+    return y
+
+
+@like((5, 3), (4, 3), (4, 3))
+def gated_products(x, w_gate, w_up):
+    y = tw.empty((x.shape[0], w_gate.shape[0]), dtype=x.dtype)
+    for m, n in tw.grid(tw.tiles(x.shape[0]), tw.tiles(w_gate.shape[0])):
+        y[m, n] = tw.sigmoid(x[m, :] @ w_gate[n, :].T) * (x[m, :] @ w_up[n, :].T)
+    return y
+
+
+@like((2, 19, 2), (2, 18, 2), (2, 18, 3), (2, 18))
+def capped_attention(q, k, v, bias):
+    o = tw.empty((*q.shape[:2], v.shape[2]), dtype=q.dtype)
+    for h, m in tw.grid(q.shape[0], tw.tiles(q.shape[1], size=[16, 32])):
+        s = tw.tanh(q[h, m, :] @ k[h, :, :].T) + bias[h, :]
+        s = tw.where(m.index[:, None] + 2 >= tw.arange(k.shape[1]), s, -math.inf)
+        o[h, m, :] = tw.sin(python_ops.softmax(s).astype(v.dtype) @ v[h, :, :])
+    return o
+
+
+@like((3, 5))
+def around_maxima(x):
+    """Only the first maximum cancels out."""
+    y = tw.empty((4, *x.shape), dtype=x.dtype)
+    for _ in tw.grid(1):
+        for k in (0, 1, 2, 3):
+            v = x[:, :] * (k + 1)
+            top = tw.max(v, axis=1, keepdims=True)
+            e = tw.exp(v - top)
+            total = tw.sum(e, axis=0 if k == 1 else 1, keepdims=True)
+            y[k, :, :] = (v - top - tw.log(total), e / total, e / total**2, e + top)[k]
+    return y
+
+
+@like((3, 7))
+def rotated_halves(x):
+    """The last element of an odd row is not read."""
+    half = x.shape[1] // 2
+    y = tw.empty((x.shape[0], half), dtype=x.dtype)
+    for rows in tw.tiles(x.shape[0]):
+        y[rows, :] = x[rows, :half] * tw.sin(x[rows, half : 2 * half])
+    return y

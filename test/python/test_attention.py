@@ -10,6 +10,7 @@ import reference
 import tilewright
 from harness import randn
 from tilewright import ops
+from workloads import natural
 
 attention = ops.scaled_dot_product_attention
 TOLERANCE = {torch.float32: 2e-5, torch.float16: 4e-3, torch.bfloat16: 3e-2}
@@ -114,6 +115,14 @@ class TestDense:
         o, lse = attention(*tensors, keep, return_lse=True)
         assert not o[:, :, 3].any()
         assert (lse[:, :, 3] == -torch.inf).all()
+
+    @pytest.mark.parametrize("dtype", TOLERANCE, ids=str)
+    def test_scores_far_below_zero(self, device, dtype):
+        q, k, v = inputs(device, lengths=(3, 6), dtype=dtype)
+        with torch.no_grad():
+            q[..., 0], k[..., 0] = 32, -16
+        o = attention(q, k, v)
+        assert all(g.isfinite().all() for g in torch.autograd.grad(o.sum(), (q, k, v)))
 
     def test_an_added_mask_has_a_gradient(self, device):
         bias = randn((4, 1, 150), torch.float32, device)
@@ -245,3 +254,28 @@ class TestPaged:
 
         with pytest.raises(tilewright.DataError, match="outside the cache"):
             call()
+
+
+class TestNaturalAttention:
+    def test_paged_decode(self, device):
+        q = randn((3, 8, 64), torch.float16, device, grad=False)
+        k, v = (randn((60, 16, 2, 64), q.dtype, device, grad=False) for _ in "kv")
+        table = torch.randperm(60, device=device).view(3, 20).int()
+        lengths = torch.tensor([301, 1, 17], device=device).int()
+        expected = reference.paged_attention(
+            q.double(), k.double(), v.double(), table, lengths
+        )
+        found = natural("paged_decode")(q.unflatten(1, (2, 4)), k, v, table, lengths, 2)
+        assert_close(found.flatten(1, 2).double(), expected, rtol=0, atol=4e-3)
+
+    def test_fused_backward(self, device):
+        q, k, v, do = (randn((1, 2, 200, 64), torch.float16, device) for _ in range(4))
+        exact = [x.double() for x in (q, k, v)]
+        o, lse = reference.attention(*exact, is_causal=True, return_lse=True)
+        expected = torch.autograd.grad(o, exact, do.double())
+        dq = torch.zeros(q.shape, device=device)
+        with torch.no_grad():
+            means = (o * do).sum(-1).float()
+            dk, dv = natural("flash_bwd_fused")(q, k, v, do, lse.float(), means, dq)
+        for ours, theirs in zip((dq, dk, dv), expected, strict=True):
+            assert_close(ours.double(), theirs, rtol=0, atol=1e-2)

@@ -23,7 +23,7 @@ from samples import every_op
 
 # These allocate or make views, and launch nothing.
 KERNEL_FREE = {"empty", "empty_strided", "new_empty", "detach", "view", "alias"}
-KERNEL_FREE |= {"as_strided", "slice", "t", "transpose"}
+KERNEL_FREE |= {"as_strided", "mT", "slice", "t", "transpose"}
 
 
 def results_of(op, args):

@@ -13,7 +13,7 @@ from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
 import tilewright as tw
-from gradient_ops import CALLS, arguments, layer_norm
+from gradient_ops import CALLS, arguments, gated_products, layer_norm
 from harness import leaves, outputs_of
 from lang import define
 
@@ -36,9 +36,9 @@ def gradients(function, *values, device="cpu"):
     return torch.autograd.grad(function(*xs).sum(), xs)
 
 
-def backward_of(op, args):
+def backward_of(op, args, level=0):
     plain = tw.load(op.source(*args))
-    return plain._module.parsed.gradient(plain.name, "", "")
+    return plain._module.parsed.gradient(plain.name, "", "", level)
 
 
 class TestDerived:
@@ -52,7 +52,17 @@ class TestDerived:
         )
 
     @pytest.mark.parametrize(
-        "name", ["layer_norm", "linear_tanh", "convolution", "embedding", "scattered"]
+        "name",
+        [
+            "layer_norm",
+            "linear_tanh",
+            "convolution",
+            "embedding",
+            "scattered",
+            "attention",
+            "differences",
+            "gated_products",
+        ],
     )
     def test_second_order(self, device, name):
         assert gradgradcheck(
@@ -92,6 +102,40 @@ def test_the_backward_compiles_for_a_gpu(name):
     inputs = [a.detach() for a in args if torch.is_tensor(a)]
     grads = [y.detach() for y in outputs_of(op(*args))]
     assert ".entry" in tw.load(backward_of(op, args)).ptx(*inputs, *grads)
+
+
+class TestPlans:
+    def launches(self, name):
+        source = backward_of(CALLS[name][0], arguments(name, "cpu"))
+        return re.findall(r"launch @(\w+)", source)
+
+    @pytest.mark.parametrize("name", ["differences", "gated_halves"])
+    def test_shifted_reads_take_one_kernel(self, name):
+        source = backward_of(CALLS[name][0], arguments(name, "cpu"))
+        assert "scratch" not in source
+        assert "zero_gradient" not in source
+
+    def test_a_weight_shares_the_pass_of_a_gain(self):
+        assert self.launches("modulated").count("modulated_gradient") == 1
+        assert "modulated_gradient_" not in self.launches("modulated")
+
+    def test_a_plain_product_takes_only_two_more(self):
+        assert self.launches("matmul") == ["multiply_f64"] * 2
+
+    @pytest.mark.parametrize("name", ["attention", "capped_attention"])
+    def test_keys_are_not_summed_by_parts(self, name):
+        assert "add_parts" not in self.launches(name)
+
+    def test_a_saved_product_is_not_computed_again(self):
+        op, args = gated_products, arguments("gated_products", "cpu")
+        again, saved = (backward_of(op, args, level) for level in (1, 2))
+        assert "gated_products_forward" not in again
+        assert "dot" in again.split("@gated_products_gradient")[1]
+        assert "dot" not in saved.split("@gated_products_gradient")[1]
+
+    def test_ties_are_not_counted_for_a_softmax(self):
+        source = backward_of(CALLS["attention"][0], arguments("attention", "cpu"))
+        assert source.count("reduce add") == 2
 
 
 POINTS = [-2.5, -1.0, -0.3, 0.0, 0.4, 1.0, 1.7]
@@ -240,7 +284,7 @@ class TestOpFiles:
         assert_close(*[torch.autograd.grad(loss, inputs) for loss in losses])
 
     def test_only_what_is_needed_is_derived(self):
-        source = tw.load(SCALED)._module.parsed.gradient("scaled", "x", "")
+        source = tw.load(SCALED)._module.parsed.gradient("scaled", "x", "", 0)
         assert "%d_x" in source
         assert "d_shift" not in source
         assert "scratch" not in source

@@ -19,6 +19,7 @@ READS = [
     "x[t - 1, :]",
     "z[t, :]",
     "z[t + 2, :]",
+    "z[t - 3, :]",
     "x[ids[t], :]",
     "w[:]",
     "w[1]",
@@ -43,6 +44,7 @@ STEPS = [
     "tw.sort({0} + tilt, axis=1) + {1}",
     "tw.tanh({0}) @ square[:, :] + {1}",
     "{0}[:, 0][:, None] * {1}",
+    "softmax({0}) * {1}",
 ]
 WRITES = [
     "y[t, :] = {0}",
@@ -88,9 +90,12 @@ def random_source(seed):
         ]
         if kernel and rng.random() < 0.5:
             lines += ["z, y = y, tw.zeros_like(x)"]
-        lines += [f"for t in tw.tiles(x.shape[0], size={rng.choice([1, 2, 4])}):"]
+        lines += [
+            f"for t in tw.tiles(x.shape[0], size={rng.choice([1, 2, 4, [2, 4]])}):"
+        ]
         lines += [f"    {line}" for line in body]
     lines = [
+        "from python_ops import softmax",
         "@tw.op",
         "def op(x, z, w, square, ids):",
         *[f"    {line}" for line in lines],
@@ -109,6 +114,12 @@ def test_random_op(device, seed):
     ]
     args = *floats, torch.randint(5, (5,)).to(device)
     options = {"fast_mode": True, "nondet_tol": 1e-12, "check_undefined_grad": False}
-    assert gradcheck(define(source)["op"], args, raise_exception=False, **options), (
-        source
+    op = define(source)["op"]
+    assert gradcheck(op, args, raise_exception=False, **options), source
+    # The backward that can be differentiated again is another op.
+    y = op(*args)
+    once, again = (
+        torch.autograd.grad(y, floats, y.detach(), True, graph)
+        for graph in (False, True)
     )
+    torch.testing.assert_close(once, again, msg=source)

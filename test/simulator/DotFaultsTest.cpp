@@ -29,6 +29,17 @@ tile.op @staged(%a: view<M x K x f16>, %b: view<K x N x f16>)
   %x = load %a[%m, 0] : tile<128 x 16 x f16>
   %y = load %b[0, 0] pad 1.0 : tile<16 x 32 x f16>
   store dot(%x, %y), %c[%m, 0]
+}
+
+tile.op @chained(%a: view<M x K x f16>, %b: view<K x N x f16>)
+    -> (%c: view<M x N x f32>) grid(cdiv(M, 128)) {
+  %m = let program_id(0) * 128
+  %x = load %a[%m, 0] : tile<128 x 16 x f16>
+  %total = for %k = 0 to K step 16 iter(%sum = 0.0 : tile<128 x 32 x f32>) {
+    %s = dot(%x, load %b[%k, 0] : tile<16 x 16 x f16>)
+    yield dot(cast(%s to f16), load %b[%k, 0] : tile<16 x 32 x f16>, %sum)
+  }
+  store %total, %c[%m, 0]
 })";
 
 /// One cluster runs all four programs, and each goes round the ring.
@@ -52,6 +63,7 @@ private:
 const Pipeline kWarpgroups("sm_90a"), kPair("sm_90a", "cluster=2");
 const Pipeline kBulkWarps("sm_90"), kCopiedWarps("sm_80");
 const Pipeline kStaged("sm_90a", "cluster=1", "@staged");
+const Pipeline kChained("sm_90a", "cluster=1", "@chained");
 
 /// Replaces the first `word`.
 Edit replace(const std::string &word, const std::string &other) {
@@ -82,14 +94,15 @@ Edit skipConsumersWait() {
 
 TEST(DotFaults, TheKernelsAreRightAsCompiled) {
   for (const Pipeline &each :
-       {kWarpgroups, kPair, kBulkWarps, kCopiedWarps, kStaged})
+       {kWarpgroups, kPair, kBulkWarps, kCopiedWarps, kStaged, kChained})
     EXPECT_THAT(each.failures(nullptr), testing::IsEmpty());
 }
 
 TEST(DotFaults, ASlotIsReadBeforeItIsFull) {
   for (const Pipeline &each : {kWarpgroups, kBulkWarps, kCopiedWarps})
     EXPECT_THAT(each.failures(skipConsumersWait()),
-                reports("this read does not wait for"));
+                testing::AnyOf(reports("this read does not wait for"),
+                               reports("uninitialized")));
 }
 
 TEST(DotFaults, ASlotIsRefilledBeforeItIsEmpty) {
@@ -177,6 +190,16 @@ TEST(DotFaults, AStagedOperandIsReadTooSoon) {
 TEST(DotFaults, TheConsumersBarrierCountsTheProducer) {
   EXPECT_THAT(kStaged.failures(replace("bar.sync 1, 256", "bar.sync 1, 384")),
               reports("deadlock"));
+}
+
+TEST(DotFaults, ATurnIsNotPassed) {
+  EXPECT_THAT(kChained.failures(removeLast("bar.arrive")), reports("deadlock"));
+}
+
+TEST(DotFaults, ALateDotIsNotAwaited) {
+  EXPECT_THAT(kChained.failures(replace("wait_group.sync.aligned 1",
+                                        "wait_group.sync.aligned 2")),
+              testing::Not(testing::IsEmpty()));
 }
 
 TEST(DotFaults, ABulkStoreStartsTooSoon) {

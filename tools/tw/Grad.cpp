@@ -8,7 +8,7 @@ std::string gradientSource(const Module &module, int op,
                            const Options &options) {
   return compilerOf(module, "a gradient")
       .gradient(module.plan().ops[op].name, join(options.wanted, ","),
-                join(options.settings, ","), options.once);
+                join(options.settings, ","), options.level);
 }
 
 void gradCommand(const Options &options) {

@@ -48,7 +48,8 @@ struct Options {
   std::vector<std::string> wanted;
 
   // aot
-  bool gradients = false, once = false;
+  bool gradients = false;
+  int level = 0;
 
   std::string name;
   std::string depfile;

@@ -142,9 +142,12 @@ CLI::Option *addWanted(CLI::App &command, Options &options) {
 void addGrad(CLI::App &command, Options &options) {
   addOp(command, options);
   addWanted(command, options);
-  command.add_flag("--once", options.once,
-                   "A faster backward, which has no gradient itself; it may "
-                   "come with a forward that saves products for it");
+  command
+      .add_option("--level", options.level,
+                  "1 is faster, but has no gradient itself; 2 may also give a "
+                  "forward that saves values for it")
+      ->check(CLI::Range(0, 2))
+      ->capture_default_str();
   command.add_option("-o", options.output, "Write to this file");
 }
 

@@ -38,6 +38,8 @@ bool mixInDot(Operation *user, Type a, Type b) {
 
 void DotOp::print(OpAsmPrinter &printer) {
   printer << (getTf32() ? " tf32 " : " ") << getOperands();
+  printer.printOptionalAttrDict(
+      (*this)->getDiscardableAttrDictionary().getValue());
 }
 
 LogicalResult DotOp::verify() {

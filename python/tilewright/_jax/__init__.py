@@ -3,4 +3,3 @@
 from tilewright._jax.differentiation import call as call
 from tilewright._jax.differentiation import call_registered as call_registered
 from tilewright._jax.differentiation import derived_gradients as derived_gradients
-from tilewright._jax.tracing import is_traced as is_traced

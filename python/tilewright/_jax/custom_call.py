@@ -18,8 +18,7 @@ import numpy as np
 from tilewright import _C
 from tilewright._errors import ArgumentError, Error
 from tilewright._frameworks import DTYPE_NAMES, Blank
-from tilewright._handle import Handle
-from tilewright._jax.tracing import varying_alike
+from tilewright._jax_tracing import varying_alike
 from tilewright._lang.dtypes import DType
 from tilewright._signature import Param
 
@@ -114,7 +113,7 @@ def _describe(param: Param, value: Any) -> tuple[list[int], Any]:
     return _number_words(param, array), None
 
 
-def _infer(op: Handle, words: Sequence[Sequence[int]]) -> Sequence[Any]:
+def _infer(op: Any, words: Sequence[Sequence[int]]) -> Sequence[Any]:
     try:
         return _C.xla_infer(op, _joined(words))
     except ArgumentError as error:
@@ -127,13 +126,13 @@ def _joined(words: Sequence[Sequence[int]]) -> list[int]:
     return [word for part in words for word in part]
 
 
-def _digest(op: Handle) -> int:
+def _digest(op: Any) -> int:
     """The same in every process, so that JAX's compilation cache finds a program."""
     digest = hashlib.sha256(op._key.encode()).digest()
     return int.from_bytes(digest[:8], "little", signed=True)
 
 
-def custom_call(op: Handle, values: Sequence[Any]) -> list[Any]:
+def custom_call(op: Any, values: Sequence[Any]) -> list[Any]:
     """Takes a value for each parameter, and gives each output or None."""
     _register_handlers()
     words, arrays = [], []

@@ -11,9 +11,8 @@ from jax.custom_derivatives import SymbolicZero
 
 from tilewright import _C
 from tilewright._frameworks import Blank
-from tilewright._handle import Handle
 from tilewright._jax.custom_call import contents, custom_call
-from tilewright._jax.tracing import through_xla, varying_alike
+from tilewright._jax_tracing import through_xla, varying_alike
 from tilewright._signature import pack
 from tilewright._types import Definition
 
@@ -131,7 +130,7 @@ def call_registered(op: Definition, args: Sequence[Any]) -> Any:
 
 
 def derived_gradients(
-    op: Handle, inputs: Sequence[Any], grads: Sequence[Any], needed: Sequence[bool]
+    op: Any, inputs: Sequence[Any], grads: Sequence[Any], needed: Sequence[bool]
 ) -> list[Any]:
     """`grads` has an entry for each output, which is None if that was left out."""
     places = [i for i, need in enumerate(needed) if need]
@@ -144,7 +143,7 @@ def derived_gradients(
     return results
 
 
-def call(op: Handle, values: list[Any]) -> Any:
+def call(op: Any, values: list[Any]) -> Any:
     """What the binding does with a traced call. There is a value for each parameter."""
     count = sum(not param.is_output for param in op._params)
     inputs, outputs = values[:count], values[count:]

@@ -49,11 +49,11 @@ TW_API tw_status tw_module_source(const tw_module *module, char **text);
 /** An op file whose op `NAME_backward` gives the gradients of the op `name`, or
  * with NULL of the only one. `wanted` lists inputs, as in "x,w"; NULL stands
  * for every view of floats. `settings`, which may be NULL, fixes types and
- * options. `once` is `tw grad`'s --once. Pass `*text` to tw_text_release()
- * afterwards. */
+ * options. `level` is 0, 1 or 2, as for `tw grad`. Pass `*text` to
+ * tw_text_release() afterwards. */
 TW_API tw_status tw_module_gradient(const tw_module *module, const char *name,
                                     const char *wanted, const char *settings,
-                                    int once, char **text);
+                                    int level, char **text);
 
 /** Internal to the Python package, and may change in any release: what a Python
  * op returns. Pass `*text` to tw_text_release() afterwards. */

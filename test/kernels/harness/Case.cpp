@@ -114,7 +114,7 @@ Suite Suite::fromFile(const std::string &path) {
   if (fs::path(path).parent_path().filename() == "grad") {
     std::string op = suite.cases.at(0).op;
     suite.source = jit::Compiler::fromSource(suite.source, path, {})
-                       ->gradient(op, "", "", /*isOnce=*/false);
+                       ->gradient(op, "", "", /*level=*/0);
     for (Case &each : suite.cases)
       each.op = op + "_backward";
   }

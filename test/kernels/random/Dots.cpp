@@ -92,9 +92,10 @@ Generator::Value Generator::factor(const Shape &shape, DType type,
     std::swap(stored[0], stored[1]);
     std::swap(at[0], at[1]);
   }
-  std::string source =
-      view(Role::In, stored, random.oneIn(8) ? anyType() : type,
-           /*whole=*/true);
+  // A negative number in an unsigned view is large, and FP8 sums have few bits.
+  std::string source = view(
+      Role::In, stored,
+      random.oneIn(8) && byteSize(type) > 1 ? anyType() : type, /*whole=*/true);
   std::string mask = random.oneIn(2) ? where(shape) : "";
   Value loaded = define(cat("load ", source, "[", rt::join(at), "]",
                             turned ? " along [1, 0]" : "",
@@ -112,6 +113,64 @@ std::string Generator::accumulator(const Shape &shape, DType type) {
           : "0";
   return define(cat("let ", start, " : ", typeText(shape, type)), shape, type)
       .name;
+}
+
+void Generator::chainedDots() {
+  DType type = random.pick({DType::F16, DType::BF16});
+  auto any = [&](std::initializer_list<int64_t> choices) {
+    int64_t value = random.pick(std::vector(choices));
+    return Extent{cat(value), value};
+  };
+  Extent rows = any({64, 128, 128}), inner = any({16, 32, 64}),
+         keys = any({16, 32, 64}), columns = any({16, 64, 96});
+  Shape shape = {rows, columns};
+  auto small = [&](const Value &tile) {
+    return define(cat("cast rem(", cast(tile, DType::I32).name, ", 9) - 4 to ",
+                      type),
+                  tile.shape, type)
+        .name;
+  };
+  auto plain = [&](const Shape &extents, size_t innerAxis,
+                   const std::string &at) {
+    if (random.oneIn(5))
+      return factor(extents, type, innerAxis, at).name;
+    Shape stored = extents;
+    stored[innerAxis] = {cat("N", names++), 4 * extents[innerAxis].value};
+    return define(cat("load ", view(Role::In, stored, type, /*whole=*/true),
+                      innerAxis ? "[0, " + at + "]" : "[" + at + ", 0]", " : ",
+                      typeText(extents, type)),
+                  extents, type)
+        .name;
+  };
+  std::string first = plain({rows, inner}, 0, "0"), counter = newName(),
+              sum = newName(), total = newName(),
+              start = accumulator(shape, DType::F32);
+  size_t outer = scope.size();
+  line(cat(total, " = for ", counter, " = 0 to (",
+           random.pick({"4", "1", "2", "%id + 1", "%id"}), ") * ", keys.text,
+           " step ", keys.text, " iter(", sum, " = ", start, ") {"));
+  ++depth;
+  std::string weights =
+      small(define(cat("dot ", first, ", ", plain({inner, keys}, 1, counter)),
+                   {rows, keys}, DType::F32));
+  if (random.oneIn(3)) {
+    Shape part = {keys, inner},
+          all = {{cat("N", names++), 4 * keys.value}, inner};
+    std::string terms =
+        define(cat("dot(permute ", weights, " [1, 0], ", first, ")"), part,
+               DType::F32)
+            .name;
+    line(cat("atomic add ", terms, ", ",
+             view(Role::InOut, all, DType::F32, /*whole=*/true), "[%id, ",
+             counter, " + ", iota(part, 0), ", ", iota(part, 1), "]"));
+  }
+  std::string values = plain({keys, columns}, 0, counter);
+  line(cat("yield dot(", weights, ", ", values, ", ",
+           random.oneIn(2) ? sum : "-" + sum, ")"));
+  --depth;
+  line("}");
+  scope.resize(outer);
+  scope.push_back({total, shape, DType::F32});
 }
 
 void Generator::dot() {

@@ -32,7 +32,7 @@ std::string Generator::file() {
   line("%id = program_id 0");
   load(anyShape(), anyType());
   if (style == Style::Dots)
-    dot();
+    random.oneIn(4) ? chainedDots() : dot();
   statements(style == Style::Dots ? random.between(0, 4)
                                   : random.between(1, 7));
   keepUnused(0);
@@ -63,7 +63,7 @@ void Generator::chooseExtents() {
     if (style == Style::Dots)
       value = random.oneIn(5) ? random.between(1, 60)
               : name == "A"   ? random.pick({16, 56, 64, 64, 64, 72, 128})
-                              : random.pick({8, 16, 24, 32, 32, 64, 64});
+                              : random.pick({8, 16, 24, 32, 32, 64, 64, 96});
     if (random.oneIn(60))
       value = 0;
     if (hasRows())

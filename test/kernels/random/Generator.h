@@ -130,6 +130,8 @@ private:
   Value indirectFactor(const Shape &shape, DType type, size_t innerAxis,
                        const std::string &inner);
   std::string accumulator(const Shape &shape, DType type);
+  /// A loop in which one product is the operand of others, as in attention.
+  void chainedDots();
   void dot();
 
   Random random;

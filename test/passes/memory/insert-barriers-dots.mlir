@@ -19,6 +19,7 @@ tile.op @staged_operands(%a: view<M x N x f16>) -> (%c: view<M x N x f32>) grid(
   // CHECK-NEXT: barrier
   // CHECK-NEXT: start_dot
   // CHECK-NEXT: start_dot
+  // CHECK-NEXT: commit_dots
   // CHECK-NEXT: await_dots
   %x = load %a[0, 0] : tile<64 x 16 x f16>
   %y = load %a[0, 0] pad 1.0 : tile<16 x 16 x f16>

@@ -9,10 +9,18 @@
 // RUN:   | FileCheck %s --check-prefix=TALL --implicit-check-not=halves
 // RUN: tw explain %s --ptxas none --set T=bf16,M=1024,N=1024,K=1024 \
 // RUN:   | FileCheck %s --check-prefix=SMALL
+// RUN: tw explain %s --ptxas none --set T=bf16,M=1024,N=3072,K=1024 \
+// RUN:   | FileCheck %s --check-prefix=FITTED
+// RUN: tw explain %s --ptxas none --set T=f32,M=1,N=8192,K=4096 \
+// RUN:   | FileCheck %s --check-prefix=THIN
 
+// CHECK-LABEL: tile.op private @product_rolled_thin{{[<(]}}
+// CHECK-NOT: tile.dot
+// CHECK: fma
 // CHECK-LABEL: tile.op private @product_rolled_halved{{[<(]}}
 // CHECK-COUNT-3: tile.dot
 // CHECK-NOT: tile.dot
+// CHECK-LABEL: tile.op private @product_rolled_fitted<{{.*}} WIDTH in [96, 128, 160, 192, 224]>
 // CHECK-LABEL: tile.op private @product_rolled_shares{{[<(]}}
 // CHECK: store %{{.*}}, %shares[
 // CHECK-LABEL: tile.op private @product_rolled_finish{{[<(]}}
@@ -27,9 +35,16 @@
 
 // WAVES: product_rolled_shares for
 // WAVES: 132 programs
+// WAVES: product_rolled_finish for
 // WAVES: product_rolled_head for
 // WAVES: 132 programs
-// WAVES: product_rolled_finish for
+
+// Tiles of 256 columns would leave a quarter of the SMs idle.
+// FITTED: product_rolled_fitted (WIDTH=192) for
+// FITTED: 128 programs
+
+// THIN: product_rolled_thin for
+// THIN-NOT: wgmma
 
 // RAGGED: operand_rows for
 // RAGGED: product_rolled_prepared for

@@ -6,7 +6,8 @@
 // CHECK-LABEL: @only_accumulates
 // CHECK:      %[[LOOP:.*]] = scf.for {{.*}} iter_args
 // CHECK:        %[[STARTED:.*]] = tile.start_dot
-// CHECK-NEXT:   await_dots earlier()
+// CHECK-NEXT:   %[[GROUP:.*]] = tile.commit_dots
+// CHECK-NEXT:   await_dots() reading() sparing(%[[GROUP]])
 // CHECK-NEXT:   release %[[RING:.*]] previous
 // CHECK-NEXT:   yield %[[STARTED]]
 // CHECK-NEXT: }
@@ -15,6 +16,7 @@
 
 // ONE-SLOT-LABEL: @only_accumulates
 // ONE-SLOT:      %[[STARTED:.*]] = tile.start_dot
+// ONE-SLOT-NEXT: commit_dots
 // ONE-SLOT-NEXT: %[[DONE:.*]] = tile.await_dots(%[[STARTED]])
 // ONE-SLOT-NEXT: release %{{[0-9]+$}}
 // ONE-SLOT-NEXT: yield %[[DONE]]
@@ -34,6 +36,7 @@ tile.op @only_accumulates(%a: view<M x N x f16>) -> (%c: view<M x N x f32>) grid
 
 // CHECK-LABEL: @reads_each_sum
 // CHECK:      %[[STARTED:.*]] = tile.start_dot %[[X:.*]], (%[[Y:.*]]), (
+// CHECK-NEXT: commit_dots
 // CHECK-NEXT: %[[DONE:.*]] = tile.await_dots(%[[STARTED]]) reading(%[[X]], %[[Y]])
 // CHECK-NEXT: release %{{[0-9]+$}}
 // CHECK-NEXT: abs %[[DONE]]
@@ -49,6 +52,7 @@ tile.op @reads_each_sum(%a: view<M x N x f16>) -> (%c: view<M x N x f32>) grid(1
 // The next trip would overwrite the registers that the dot reads.
 // CHECK-LABEL: @operand_in_registers
 // CHECK:      %[[STARTED:.*]] = tile.start_dot
+// CHECK-NEXT: commit_dots
 // CHECK-NEXT: await_dots(%[[STARTED]])
 tile.op @operand_in_registers(%a: view<M x N x f16>) -> (%c: view<M x N x f32>) grid(1) {
   %total = for %k = 0 to N step 32 iter(%sum = 0.0 : tile<64 x 32 x f32>) {
@@ -62,6 +66,7 @@ tile.op @operand_in_registers(%a: view<M x N x f16>) -> (%c: view<M x N x f32>) 
 // CHECK-LABEL: @chain
 // CHECK:      %[[FIRST:.*]] = start_dot
 // CHECK-NEXT: %[[SECOND:.*]] = start_dot {{.*}}, (%[[FIRST]])
+// CHECK-NEXT: commit_dots
 // CHECK-NEXT: await_dots(%[[SECOND]])
 // CHECK-NEXT: release
 tile.op @chain(%a: view<M x N x f16>) -> (%c: view<M x N x f32>) grid(1) {
@@ -73,7 +78,7 @@ tile.op @chain(%a: view<M x N x f16>) -> (%c: view<M x N x f32>) grid(1) {
 // CHECK-LABEL: @held_through_a_loop
 // CHECK:      %[[ONCE:.*]] = ring
 // CHECK-NEXT: %[[EACH:.*]] = ring
-// CHECK:      await_dots earlier()
+// CHECK:      await_dots() reading() sparing(%
 // CHECK-NEXT: release %[[EACH]] previous
 // CHECK:      await_dots(%{{.*}}) reading(%{{[0-9]+}})
 // CHECK-DAG:  release %[[ONCE]]

@@ -1,7 +1,7 @@
 // RUN: %{round-trip} %s --tile-specialize --tile-pad --tile-prefetch-loads | FileCheck %s
 
 // CHECK-LABEL: @waits
-// CHECK: load %x{{.*}}prefetch = 0
+// CHECK: load %x{{.*}}prefetch = array<i64: 0, 1>
 // CHECK-NOT: prefetch
 tile.op @waits(%x: view<B x 256 x f32>, %w: view<256 x f32>) -> (%y: view<B x f32>) grid(1) {
   for %row = 0 to B {

@@ -4,7 +4,7 @@
 
 // The indices are loaded once, before the loop.
 // CHECK-LABEL: @gathered
-// CHECK:      producer {
+// CHECK:      producer warps {{[0-9]}} {
 // CHECK:        gather %ids
 // CHECK:        for %
 // CHECK:          acquire

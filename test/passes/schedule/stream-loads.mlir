@@ -11,7 +11,7 @@
 
 // CHECK-LABEL: @product
 // CHECK-NEXT: %[[RING:.*]] = ring {bulk_bytes = 6144 : i32, bytes = 6144 : i32, slots = 3 : i32}
-// CHECK-NEXT: producer {
+// CHECK-NEXT: producer warps {{[0-9]}} {
 // CHECK:        %[[M:.*]] = mul
 // CHECK:        for %[[K:.*]] = %
 // CHECK-NEXT:     acquire %[[RING]]

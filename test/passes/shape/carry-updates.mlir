@@ -1,11 +1,13 @@
 // RUN: %{round-trip} %s --tile-specialize --tile-simplify --tile-carry-updates | FileCheck %s
 
 // CHECK-LABEL: @total
-// CHECK: %[[FIRST:.*]] = load %y
-// CHECK: %[[SUM:.*]] = scf.for {{.*}} = %[[FIRST]])
+// CHECK-NOT: %y[
+// CHECK: %[[SUM:.*]] = scf.for
 // CHECK-NOT: %y
 // CHECK: scf.if
-// CHECK-NEXT: store %[[SUM]], %y
+// CHECK-NEXT: %[[FIRST:.*]] = tile.load %y
+// CHECK-NEXT: %[[ALL:.*]] = tile.add %[[FIRST]], %[[SUM]]
+// CHECK-NEXT: store %[[ALL]], %y
 tile.op @total(%x: view<N x 64 x f32>, %y: inout view<64 x f32>) grid(1) {
   for %i = 0 to N {
     store load %y[0] : tile<64 x f32> + load %x[%i, 0] : tile<64 x f32>, %y[0]
@@ -18,5 +20,17 @@ tile.op @total(%x: view<N x 64 x f32>, %y: inout view<64 x f32>) grid(1) {
 tile.op @watched(%x: view<N x 64 x f32>, %y: inout view<64 x f32>) grid(1) {
   for %i = 0 to N {
     store load %y[0] : tile<64 x f32> + load %x[%i, 0] : tile<64 x f32> * load %y[3] : f32, %y[0]
+  }
+}
+
+// CHECK-LABEL: @column_totals
+// CHECK: scf.for {{.*}} -> (!tile.tile<32 x 64 x f32>)
+// CHECK-NOT: reduce
+// CHECK: scf.if
+// CHECK-NEXT: reduce add
+tile.op @column_totals(%x: view<N x 64 x f32>, %y: inout view<64 x f32>) grid(1) {
+  for %i = 0 to N step 32 {
+    %sums = reduce add(load %x[%i, 0] : tile<32 x 64 x f32> along 0)[0]
+    store load %y[0] : tile<64 x f32> + %sums, %y[0]
   }
 }

@@ -8,8 +8,6 @@ from typing import Any
 import jax
 import jax.extend.core
 
-from tilewright._frameworks import Blank
-
 # Older releases, which still make eager calls, have this function in `jax.core`.
 _core: Any = jax.extend.core if hasattr(jax.extend.core, "find_top_trace") else jax.core
 with jax.core.eval_context():
@@ -24,7 +22,7 @@ def is_traced(array: object) -> bool:
     Under `jit` even a constant counts, as whatever is allocated there is traced.
     """
     return (
-        isinstance(array, (jax.core.Tracer, Blank))
+        isinstance(array, jax.core.Tracer)
         or _through_xla.get()
         or not isinstance(_core.find_top_trace(()), _EAGER)
     )

@@ -1,0 +1,88 @@
+//===- Parts.cpp - Summing over programs, in a fixed order ----------------===//
+
+#include "passes/grad/Parts.h"
+
+#include "passes/Passes.h"
+#include "passes/analysis/CostModel.h"
+
+using namespace mlir;
+
+namespace tilewright::tile {
+
+Count programsAlong(KernelOp kernel, unsigned axes) {
+  Count programs = {constantSize(kernel.getContext(), 1)};
+  for (auto [axis, extent] : llvm::enumerate(kernel.getGrid()))
+    if (axes >> axis & 1)
+      programs = programs * Count{extent}.atLeast(1);
+  return programs;
+}
+
+Value programAlong(TileBuilder &b, KernelOp kernel, unsigned axes) {
+  Value number = b.index(0);
+  for (auto [axis, extent] : llvm::enumerate(kernel.getGrid()))
+    if (axes >> axis & 1)
+      number =
+          b.apply<AddOp>(b.apply<MulOp>(number, b.size(extent)),
+                         Value(ProgramIdOp::create(b, b.getI64Type(), axis)));
+  return number;
+}
+
+Count countParts(KernelOp kernel, unsigned shared, ArrayRef<Count> elements) {
+  constexpr int64_t mostElements = 1 << 25, fewElements = 1 << 20;
+  Alternatives all(kernel, /*eager=*/false);
+  Count least = all.count(hasDot(kernel) ? kNominalSms : 4 * kNominalSms)
+                    .cdiv(programsAlong(kernel, ~shared)),
+        parts = programsAlong(kernel, shared);
+  // Small totals cost little, and a program of its own is faster than a trip.
+  for (Count each : elements)
+    parts = parts.atMost(all.count(mostElements) / each)
+                .atMost((all.count(hasDot(kernel) ? 0 : fewElements) / each)
+                            .atLeast(least));
+  return all.typical(parts.atLeast(1));
+}
+
+void loopOverShared(KernelOp kernel, unsigned shared, StringAttr parts,
+                    Value part) {
+  Block *body = kernel.getBody();
+  SmallVector<ProgramIdOp> ids = collect<ProgramIdOp>(kernel);
+  Shape grid(kernel.getGrid().getValue());
+  TileBuilder at(&body->front());
+  unsigned lead = llvm::countr_zero(shared);
+  Value own = ProgramIdOp::create(at, at.getI64Type(), lead),
+        count = at.index(1);
+  for (auto [axis, extent] : llvm::enumerate(grid))
+    if (shared >> axis & 1)
+      count =
+          at.apply<MulOp>(count, at.apply<MaxOp>(at.size(extent), at.index(0)));
+  auto loop = scf::ForOp::create(at, own, count, at.size(symbolSize(parts)));
+  loop.getBody()->getOperations().splice(
+      loop.getBody()->begin(), body->getOperations(),
+      std::next(loop->getIterator()), body->end());
+  part.replaceAllUsesWith(own);
+  at.setInsertionPointToStart(loop.getBody());
+  Value flat = loop.getInductionVar();
+  for (auto [axis, extent] : llvm::enumerate(grid)) {
+    if (!(shared >> axis & 1))
+      continue;
+    Value size = at.size(extent),
+          place = shared >> axis == 1 ? flat : at.apply<RemOp>(flat, size);
+    flat = at.apply<DivOp>(flat, size);
+    for (ProgramIdOp id : ids)
+      if (id.getAxis() == axis)
+        id.replaceAllUsesWith(place);
+    extent =
+        axis == lead ? symbolSize(parts) : constantSize(at.getContext(), 1);
+  }
+  // A total stays in registers only if its indices come from outside the loop.
+  for (Operation &op :
+       llvm::make_early_inc_range(loop.getBody()->without_terminator()))
+    if (isa<ConstantOp, SizeOp, ProgramIdOp, ElementwiseOp>(op) &&
+        !isa<TileType>(op.getResult(0).getType()) &&
+        llvm::all_of(op.getOperands(),
+                     [&](Value x) { return loop.isDefinedOutsideOfLoop(x); }))
+      op.moveBefore(loop);
+  kernel.setGridAttr(at.getArrayAttr(grid));
+  kernel.addSizeInput(parts);
+}
+
+} // namespace tilewright::tile

@@ -1,0 +1,169 @@
+//===- Stencils.cpp - The gradient of shifted reads -----------------------===//
+
+#include "passes/grad/Stencils.h"
+
+#include "passes/Passes.h"
+#include "passes/grad/Liveness.h"
+#include "passes/grad/Places.h"
+#include "passes/op/Alternatives.h"
+#include "passes/product/Spans.h"
+
+using namespace mlir;
+
+namespace tilewright::tile {
+
+/// Whether all programs have the same.
+static bool isFixed(Value value) {
+  Operation *op = value.getDefiningOp();
+  return !op || (isa<ConstantOp, SizeOp, DimOp, ElementwiseOp>(op) &&
+                 llvm::all_of(op->getOperands(), isFixed));
+}
+
+/// `index`, without the fixed numbers that are added to it.
+static Value unshifted(Value index) {
+  Operation *op = index.getDefiningOp();
+  if (isa_and_present<AddOp, SubOp>(op) && isFixed(op->getOperand(1)))
+    return unshifted(op->getOperand(0));
+  return isa_and_present<AddOp>(op) && isFixed(op->getOperand(0))
+             ? unshifted(op->getOperand(1))
+             : index;
+}
+
+/// If `start` is where each program's span begins.
+static std::optional<Stencil::Axis> axisFrom(Value start, unsigned along) {
+  auto product = start.getDefiningOp<MulOp>();
+  auto size = product ? product.getB().getDefiningOp<SizeOp>() : SizeOp();
+  auto id = (size ? product.getA() : start).getDefiningOp<ProgramIdOp>();
+  if (!id)
+    return std::nullopt;
+  return Stencil::Axis{along, id.getAxis(),
+                       size ? size.getValue() : Attribute()};
+}
+
+std::optional<Stencil> Stencil::find(KernelOp forward,
+                                     ArrayRef<AccessOp> reads) {
+  constexpr size_t mostReads = 27;
+  if (reads.empty() || reads.size() > mostReads)
+    return std::nullopt;
+  auto first = dyn_cast<LoadOp>(*AccessOp(reads[0]));
+  if (!first || !llvm::all_of(reads, [&](AccessOp read) {
+        auto load = dyn_cast<LoadOp>(*read);
+        return load && load->getParentOp() == forward &&
+               load.getAxes() == first.getAxes() &&
+               shapeOf(load.getType()) == shapeOf(first.getType());
+      }))
+    return std::nullopt;
+  Stencil stencil;
+  ArrayRef<Attribute> grid = forward.getGrid().getValue();
+  SmallVector<int> uses(3);
+  for (auto [along, place] : llvm::enumerate(placeOf(first).spans)) {
+    auto [index, span] = place;
+    Value start = unshifted(index);
+    std::optional<Axis> axis = axisFrom(start, along);
+    bool isShifted = false;
+    for (AccessOp read : reads) {
+      isShifted |= read.getIndices()[along] != start;
+      if (unshifted(read.getIndices()[along]) != start)
+        return std::nullopt;
+    }
+    if (axis ? span != (axis->span ? axis->span
+                                   : constantSize(forward.getContext(), 1)) ||
+                   axis->program >= grid.size() ||
+                   (isShifted && axis->span && !sizeCutBy(forward, axis->span))
+             : isShifted || !isFixed(start))
+      return std::nullopt;
+    if (axis)
+      ++uses[axis->program];
+    if (axis && isShifted)
+      stencil.axes.push_back(*axis);
+    else
+      stencil.covers &=
+          coversAxis(forward, start, span, shapeOf(first.getView())[along]);
+  }
+  bool isOwned = llvm::all_of(llvm::zip(grid, uses), [](auto axis) {
+    auto [extent, count] = axis;
+    return count == 1 || (count == 0 && isOne(extent));
+  });
+  return isOwned && !stencil.axes.empty() ? std::optional(stencil)
+                                          : std::nullopt;
+}
+
+/// Copies `ops`, for the program whose spans begin at `starts`.
+static IRMapping runAt(TileBuilder &b, ArrayRef<Operation *> ops,
+                       ArrayRef<Stencil::Axis> axes, ArrayRef<Value> starts) {
+  IRMapping copies;
+  for (Operation *op : ops) {
+    Operation *copy = b.clone(*op, copies);
+    copy->walk<WalkOrder::PreOrder>([&](Operation *inner) {
+      std::optional<Stencil::Axis> found =
+          inner->getNumResults() == 1 ? axisFrom(inner->getResult(0), 0)
+                                      : std::nullopt;
+      for (auto [axis, start] : llvm::zip(axes, starts)) {
+        if (!found || found->program != axis.program ||
+            found->span != axis.span)
+          continue;
+        inner->replaceAllUsesWith(ValueRange(start));
+        if (inner == copy)
+          copies.map(op->getResult(0), start);
+      }
+    });
+  }
+  return copies;
+}
+
+void Stencil::apply(KernelOp backward,
+                    ArrayRef<std::pair<AccessOp, Value>> terms,
+                    Value view) const {
+  Block *body = backward.getBody();
+  SmallVector<Operation *> ops(llvm::make_pointer_range(*body));
+  TileBuilder b(backward.getLoc(), body, body->end());
+  auto model = cast<LoadOp>(*AccessOp(terms[0].first));
+  Type like = model.getType();
+  Shape grid(backward.getGrid().getValue());
+  SmallVector<Value> indices(model.getIndices()), ends;
+  for (const Axis &axis : axes) {
+    Value length = axis.span ? b.size(axis.span) : b.index(1);
+    indices[axis.along] = b.apply<MulOp>(
+        Value(ProgramIdOp::create(b, b.getI64Type(), axis.program)), length);
+    ends.push_back(b.apply<MulOp>(b.size(grid[axis.program]), length));
+    Count extent = {shapeOf(view)[axis.along]};
+    grid[axis.program] =
+        (axis.span ? extent.cdiv(Count{axis.span}) : extent).size;
+  }
+  // There, a read's indices are its shifts.
+  IRMapping origin =
+      runAt(b, ops, axes, SmallVector<Value>(axes.size(), b.index(0)));
+  Value sum;
+  for (auto [read, adjoint] : terms) {
+    SmallVector<Value> starts;
+    Value counts;
+    for (auto [axis, end] : llvm::zip(axes, ends)) {
+      Value start = b.apply<SubOp>(
+          indices[axis.along],
+          origin.lookupOrDefault(AccessOp(read).getIndices()[axis.along]));
+      Value at = start;
+      if (axis.span)
+        at = b.apply<AddOp>(
+            b.iota(like, llvm::find(model.getAxes(), axis.along) -
+                             model.getAxes().begin()),
+            at);
+      else
+        start = b.apply<MaxOp>(
+            b.apply<MinOp>(start, b.apply<SubOp>(end, b.index(1))), b.index(0));
+      starts.push_back(start);
+      counts = b.both(counts, b.both(b.apply<GeOp>(at, b.index(0)),
+                                     b.apply<LtOp>(at, end)));
+    }
+    IRMapping copies = runAt(b, ops, axes, starts);
+    if (Value mask = AccessOp(read).getMask())
+      counts = b.both(counts, copies.lookupOrDefault(mask));
+    Value term = b.apply<SelectOp>(counts, copies.lookup(adjoint),
+                                   b.zero(elementOf(adjoint)));
+    sum = sum ? b.apply<AddOp>(sum, term) : term;
+  }
+  keepEffect(StoreOp::create(b, b.cast(sum, elementOf(view)), view, indices,
+                             model.getAxes(), Value(), Value()));
+  backward.setGridAttr(b.getArrayAttr(grid));
+}
+
+} // namespace tilewright::tile
