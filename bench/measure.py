@@ -107,7 +107,7 @@ def measure(case: Case, wanted: Collection[str], rounds: int) -> dict[str, Any]:
             continue
         try:
             timed = bind(make(), args)
-            slack = _PEER_SLACK if name in case.peers else case.slack
+            slack = max(case.slack, _PEER_SLACK if name in case.peers else 0)
             results[name] = _examine(case, timed, expected, slack)
             ready[name] = timed
         except Exception as error:

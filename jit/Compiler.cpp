@@ -64,7 +64,7 @@ public:
       throw Error(ErrorKind::Argument,
                   plan.name + " is a host body, not a kernel");
     tile::Specialization known = toSpecialization(source, plan, variant);
-    known.target = target;
+
     known.remarks = requests.remarks;
     known.smsEach = requests.smsEach;
     code.config.tunables = tunablesOf(source, known);

@@ -56,6 +56,9 @@ Specialization toSpecialization(KernelOp kernel, const rt::OpPlan &plan,
   known.warps = variant.config.warps;
   known.cluster = variant.config.cluster;
   known.stages = variant.config.stages;
+  // The interpreter has none.
+  if (variant.target.arch)
+    known.target = variant.target;
   fillDefaults(kernel, known);
   return known;
 }

@@ -207,6 +207,54 @@ static void suitSmallTiles(DotOp dot, ArrayRef<ChoiceAttr> free,
     set(along, depth);
 }
 
+/// Without wgmma, the operands take registers too, and the producer cannot hand
+/// over its own. So tiles are halved until the sums take 64 a thread.
+static void suitWarpDots(KernelOp kernel, ArrayRef<ChoiceAttr> free,
+                         Specialization &known) {
+  constexpr int64_t mostSums = 64 * 256, deepest = 32;
+  SetVector<Value> sums;
+  SmallVector<Attribute> across;
+  bool isSplit = false;
+  for (DotOp dot : collect<DotOp>(kernel)) {
+    auto symbol = dyn_cast<SymbolType>(elementOf(dot.getA()));
+    auto loop = dyn_cast<scf::ForOp>(dot->getParentOp());
+    // The parts of an f32 are summed apart, and then added to the total.
+    bool splits =
+        (symbol ? known.types.lookup(symbol.getName()) : elementOf(dot.getA()))
+            .isF32() ||
+        !carriedSum(dot);
+    isSplit |= splits;
+    if (loop)
+      sums.insert_range(loop.getRegionIterArgs());
+    llvm::append_range(across, shapeOf(dot.getType()));
+    for (ChoiceAttr tunable : free)
+      if (splits && symbolSize(tunable.getName()) == depthOf(dot))
+        known.setConstant(tunable.getName(), choiceAtMost(tunable, deepest));
+  }
+  auto held = [&] {
+    double count = 0;
+    for (Value sum : sums)
+      count += double(
+          factsOfSize(productOf(kernel.getContext(), shapeOf(sum)),
+                      [&](StringAttr name) { return known.sizes.lookup(name); })
+              .max);
+    return count * (isSplit ? 2 : 1);
+  };
+  while (held() > mostSums) {
+    ChoiceAttr largest;
+    for (ChoiceAttr tunable : free)
+      if (int64_t value = valueOf(tunable, known);
+          value > 64 && choiceAtMost(tunable, value / 2) < value &&
+          llvm::is_contained(across, symbolSize(tunable.getName())) &&
+          (!largest || value >= valueOf(largest, known)))
+        largest = tunable;
+    if (!largest)
+      return;
+    known.setConstant(largest.getName(),
+                      choiceAtMost(largest, valueOf(largest, known) / 2));
+  }
+}
+
 void fillDefaults(KernelOp kernel, Specialization &known) {
   MLIRContext *context = kernel.getContext();
   for (StringAttr name : kernel.getBoundSizes())
@@ -225,16 +273,17 @@ void fillDefaults(KernelOp kernel, Specialization &known) {
     }
   }
   // A host body that sets the tiles has counted the programs itself.
-  if (hasDot(kernel) &&
-      llvm::any_of(kernel.getChoices().getAsRange<ChoiceAttr>(),
-                   [&](ChoiceAttr option) {
-                     return mentions(kernel.getGrid(), option.getName());
-                   }))
+  bool isCounted = llvm::any_of(
+      kernel.getChoices().getAsRange<ChoiceAttr>(), [&](ChoiceAttr option) {
+        return mentions(kernel.getGrid(), option.getName());
+      });
+  if (!hasDot(kernel))
+    return followMemory(kernel, free, known);
+  if (!known.target.has(kWgmma))
+    suitWarpDots(kernel, free, known);
+  if (isCounted)
     return;
-  if (hasDot(kernel))
-    fillGpu(kernel, free, known);
-  else
-    followMemory(kernel, free, known);
+  fillGpu(kernel, free, known);
   if (SmallVector<DotOp> dots = collect<DotOp>(kernel);
       dots.size() == 1 && carriedSum(dots[0]))
     if (auto symbol = dyn_cast<SymbolType>(elementOf(dots[0].getA()));
