@@ -31,6 +31,8 @@ SECTIONS = {
 }
 # Sections whose file opens with rules that hold for all of its ops.
 INTRODUCED = {"MemoryOps.td", "HostOps.td", "ElementwiseOps.td"}
+# Passes whose lit test is not named after them.
+SHARED_TESTS = {"choose-schedule": "schedules", "expand-schedule": "schedules"}
 
 
 def records(source: str) -> dict[str, Any]:
@@ -124,11 +126,13 @@ def passes() -> Iterator[str]:
     yield "<!-- Written by scripts/reference.py from passes/Passes.td. -->"
     yield (
         "The passes stand in the order that they run. Each runs alone in `tw-opt`,\n"
-        "and its lit test holds its examples. See also [Architecture](architecture.md)."
+        "and its excerpt is cut down from its lit test, with most types left out and\n"
+        "simple ops written as expressions. See also [Architecture](architecture.md)."
     )
     for record in sorted((known[n] for n in known["!instanceof"]["Pass"]), key=place):
         yield from entry(record["argument"], record)
-        name = f"{record['argument'].removeprefix('tile-')}.mlir"
+        stem = record["argument"].removeprefix("tile-")
+        name = f"{SHARED_TESTS.get(stem, stem)}.mlir"
         if not (found := list(ROOT.glob(f"test/passes/*/{name}"))):
             raise SystemExit(f"test/passes has no {name}")
         test = found[0].relative_to(ROOT)
