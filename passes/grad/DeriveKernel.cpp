@@ -68,7 +68,8 @@ public:
         ambiguous(reads.size()) {}
 
   Backward run() {
-    for (scf::WhileOp op : llvm::reverse(collect<scf::WhileOp>(base)))
+    SmallVector<scf::WhileOp> loops = collect<scf::WhileOp>(base);
+    for (scf::WhileOp op : llvm::reverse(loops))
       countTrips(op);
     products = findWholeProducts(base);
     llvm::erase_if(products, [&](const WholeProduct &product) {
@@ -364,33 +365,17 @@ private:
     return base.freshName("d_product_" + Twine(number));
   }
 
-  static ViewType stageType(const WholeProduct &product) {
-    auto [left, right] = product.factors;
-    return ViewType::get(left.load.getContext(),
-                         {left.extent(), right.extent()},
-                         elementOf(left.load.getView()), 0);
-  }
-
   /// Makes the gradient of one factor from `stage`, that of the product.
-  void multiplyFor(const WholeProduct &product, unsigned side, Value stage) {
-    WholeProduct::Factor own = product.factors[side],
-                         other = product.factors[1 - side];
-    unsigned param = numberOf(own.load.getView()),
-             partner = numberOf(other.load.getView());
+  void multiplyFor(WholeProduct product, unsigned side, Value stage) {
+    unsigned param = numberOf(product.factors[side].load.getView()),
+             partner = numberOf(product.factors[1 - side].load.getView());
     if (!request.active[param])
       return;
-    auto turned = [&](Value view, bool turns) {
-      return turns ? permutedView(b, view, {1, 0}) : view;
-    };
     Value gradient = outputs[param], target = isWritten.insert(param).second
                                                   ? gradient
                                                   : scratchLike(b, gradient);
-    // Either way round, the rows of the result are those of the view.
-    Value terms = turned(stage, side != own.kept),
-          factor = turned(host->getBody()->getArgument(partner),
-                          other.kept != own.kept);
-    deriver.multiply(b, own.kept ? factor : terms, own.kept ? terms : factor,
-                     target);
+    product.deriveFactor(deriver, b, side,
+                         host->getBody()->getArgument(partner), stage, target);
     reads.set(partner);
     if (target != gradient)
       deriver.addTo(b, target, gradient, /*keeps=*/true);
@@ -504,30 +489,31 @@ private:
     if (!terms.empty())
       group[0]->stencil->apply(*kernel, terms, views.begin()->second);
     for (auto [number, product] : llvm::enumerate(staged)) {
-      ViewType type = stageType(product);
+      ViewType type = product.type();
       Value adjoint =
           narrowed(end, reverser.adjointOrZero(copies.lookup(product.sum)),
                    type.getElementType());
-      SmallVector<Value> place = {copies.lookup(product.factors[0].first()),
-                                  copies.lookup(product.factors[1].first())};
+      auto place = llvm::map_to_vector(
+          product.place(), [&](Value index) { return copies.lookup(index); });
       Value &stage = (*given)[stageName(number)];
       // It may be the gradient of an output, just as that is.
       if (auto load = adjoint.getDefiningOp<LoadOp>();
           load && load.getView().getType() == type && !load.getMask() &&
           clears.none() && !paramOf(load.getView()).getOptional() &&
           llvm::equal(load.getIndices(), place) &&
-          load.getAxes() == ArrayRef{0, 1})
+          load.getAxes() ==
+              ArrayRef(defaultAxes(load.getView(), load.getType())))
         for (BlockArgument arg : host->getBody()->getArguments())
           if (paramOf(arg).getName() == paramOf(load.getView()).getName())
             stage = arg;
       if (stage)
         continue;
       stage = ScratchOp::create(b, type, Value());
-      keepEffect(
-          StoreOp::create(end, adjoint,
-                          Alternatives::addScratch(*kernel, stageName(number),
-                                                   type, Role::InOut),
-                          place, ArrayRef{0, 1}, Value(), Value()));
+      Value view = Alternatives::addScratch(*kernel, stageName(number), type,
+                                            Role::InOut);
+      keepEffect(StoreOp::create(end, adjoint, view, place,
+                                 defaultAxes(view, adjoint.getType()), Value(),
+                                 Value()));
     }
     finish(*kernel, shared, part);
     return kernel;

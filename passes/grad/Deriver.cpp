@@ -65,11 +65,13 @@ void Deriver::addPartsTo(TileBuilder &b, Value parts, Value total, bool keeps) {
   launch(b, lookup(own["add_parts"]), {parts, b.index(keeps), total});
 }
 
-void Deriver::multiply(TileBuilder &b, Value left, Value right, Value product) {
+void Deriver::multiply(TileBuilder &b, Folded folded, Value left, Value right,
+                       Value product) {
   bool isWide =
       gradientType(b.getBlock()->getParentOp(), elementOf(left)).isF64();
-  launch(b, lookup(own[isWide ? "multiply_f64" : "multiply"]),
-         {left, right, product});
+  std::string name =
+      std::array{"multiply_batch", "multiply_rows", "multiply"}[size_t(folded)];
+  launch(b, lookup(own[isWide ? name + "_f64" : name]), {left, right, product});
 }
 
 static bool canHoldGradient(Operation *user, Type element) {

@@ -50,8 +50,10 @@ public:
   void addPartsTo(TileBuilder &b, mlir::Value parts, mlir::Value total,
                   bool keeps);
 
-  void multiply(TileBuilder &b, mlir::Value left, mlir::Value right,
-                mlir::Value product);
+  /// Which of a product's axes stands for several of its views'.
+  enum class Folded : uint8_t { Batch, Rows, Depth };
+  void multiply(TileBuilder &b, Folded folded, mlir::Value left,
+                mlir::Value right, mlir::Value product);
 
 private:
   mlir::ModuleOp module;

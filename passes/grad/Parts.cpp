@@ -4,6 +4,7 @@
 
 #include "passes/Passes.h"
 #include "passes/analysis/CostModel.h"
+#include "passes/grad/Places.h"
 
 using namespace mlir;
 
@@ -74,13 +75,7 @@ void loopOverShared(KernelOp kernel, unsigned shared, StringAttr parts,
         axis == lead ? symbolSize(parts) : constantSize(at.getContext(), 1);
   }
   // A total stays in registers only if its indices come from outside the loop.
-  for (Operation &op :
-       llvm::make_early_inc_range(loop.getBody()->without_terminator()))
-    if (isa<ConstantOp, SizeOp, ProgramIdOp, ElementwiseOp>(op) &&
-        !isa<TileType>(op.getResult(0).getType()) &&
-        llvm::all_of(op.getOperands(),
-                     [&](Value x) { return loop.isDefinedOutsideOfLoop(x); }))
-      op.moveBefore(loop);
+  hoistScalars(loop);
   kernel.setGridAttr(at.getArrayAttr(grid));
   kernel.addSizeInput(parts);
 }

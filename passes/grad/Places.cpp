@@ -207,7 +207,17 @@ static bool findSpans(AccessOp op, Place &place) {
   });
 }
 
+void hoistScalars(scf::ForOp loop) {
+  for (Operation &op : llvm::make_early_inc_range(*loop.getBody()))
+    if (isa<ConstantOp, SizeOp, ProgramIdOp, ElementwiseOp>(op) &&
+        !isa<TileType>(op.getResult(0).getType()) &&
+        llvm::all_of(op.getOperands(),
+                     [&](Value x) { return loop.isDefinedOutsideOfLoop(x); }))
+      op.moveBefore(loop);
+}
+
 void mergeEqualOps(KernelOp kernel) {
+  kernel.walk(hoistScalars);
   IRRewriter rewriter(kernel.getContext());
   DominanceInfo dominance(kernel);
   eliminateCommonSubExpressions(rewriter, dominance, kernel);

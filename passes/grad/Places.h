@@ -37,6 +37,8 @@ struct Place {
   llvm::SmallVector<std::pair<mlir::Value, mlir::Attribute>> owner;
 };
 
+/// Moves the numbers that are the same on all trips out of `loop`.
+void hoistScalars(mlir::scf::ForOp loop);
 void mergeEqualOps(KernelOp kernel);
 
 /// Of a kernel whose equal ops are merged. It may leave unused ops behind.

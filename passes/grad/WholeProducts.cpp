@@ -7,6 +7,7 @@
 #include "passes/Passes.h"
 #include "passes/analysis/Access.h"
 #include "passes/grad/Places.h"
+#include "passes/op/Alternatives.h"
 #include "passes/product/Dots.h"
 #include "passes/shape/Masks.h"
 
@@ -24,18 +25,91 @@ static std::optional<WholeProduct::Factor> factorOf(DotOp dot, unsigned side) {
     tile = permute.getSource();
   }
   auto load = tile.getDefiningOp<LoadOp>();
-  if (!load || shapeOf(tile).size() != 2 || load.getIndices().size() != 2 ||
-      load.getMask() || !readsZerosOutside(load) ||
-      paramOf(load.getView()).getOptional() ||
+  if (!load || shapeOf(tile).size() != 2 || load.getMask() ||
+      !readsZerosOutside(load) || paramOf(load.getView()).getOptional() ||
       llvm::any_of(possibleTypes(dot, elementOf(tile)), [](Type type) {
         return !isa<FloatType>(type) || isFloat8(type);
       }))
     return std::nullopt;
-  for (auto [span, axis] : llvm::zip(shapeOf(tile), load.getAxes()))
-    if (!coversAxis(dot->getParentOfType<KernelOp>(), load.getIndices()[axis],
-                    span, shapeOf(load.getView())[axis]))
+  auto kernel = dot->getParentOfType<KernelOp>();
+  WholeProduct::Factor factor = {load, unsigned(load.getAxes()[kept]),
+                                 unsigned(load.getAxes()[1 - kept])};
+  for (unsigned axis : llvm::seq<unsigned>(load.getIndices().size())) {
+    const auto *along = llvm::find(load.getAxes(), axis);
+    auto id = factor.first(axis).getDefiningOp<ProgramIdOp>();
+    if (along == load.getAxes().end()
+            ? !id || id.getAxis() >= kernel.getGrid().size() ||
+                  !factor.batch.emplace(id.getAxis(), axis).second
+            : !coversAxis(kernel, factor.first(axis),
+                          shapeOf(tile)[along - load.getAxes().begin()],
+                          factor.extent(axis)))
       return std::nullopt;
-  return WholeProduct::Factor{load, unsigned(load.getAxes()[kept])};
+  }
+  return factor;
+}
+
+static const WholeProduct::Factor &withBatch(const WholeProduct &product) {
+  return product.factors[product.factors[0].batch.empty()];
+}
+
+ViewType WholeProduct::type() const {
+  Shape shape;
+  for (auto [program, axis] : withBatch(*this).batch)
+    shape.push_back(dot->getParentOfType<KernelOp>().getGrid()[program]);
+  for (const Factor &factor : factors)
+    shape.push_back(factor.extent(factor.kept));
+  return ViewType::get(sum.getContext(), shape,
+                       elementOf(LoadOp(factors[0].load).getView()), 0);
+}
+
+SmallVector<Value> WholeProduct::place() const {
+  SmallVector<Value> indices;
+  for (auto [program, axis] : withBatch(*this).batch)
+    indices.push_back(withBatch(*this).first(axis));
+  for (const Factor &factor : factors)
+    indices.push_back(factor.first(factor.kept));
+  return indices;
+}
+
+void WholeProduct::deriveFactor(Deriver &deriver, TileBuilder &b, unsigned side,
+                                Value other, Value gradient,
+                                Value target) const {
+  // A view, with its axes as a matrix's. A batch that only one factor has is
+  // folded into the rows or the depth.
+  struct Matrix {
+    Value view;
+    SmallVector<int32_t> batch;
+    unsigned rows, columns;
+  };
+  auto matrixOf = [](Value view, const Factor &factor) {
+    return Matrix{view,
+                  SmallVector<int32_t>(llvm::make_second_range(factor.batch)),
+                  factor.kept, factor.depth};
+  };
+  auto count = static_cast<int32_t>(withBatch(*this).batch.size());
+  Matrix left = {gradient, llvm::to_vector(llvm::seq(count)), count + side,
+                 count + 1 - side},
+         right = matrixOf(other, factors[1 - side]),
+         result = matrixOf(target, factors[side]);
+  Deriver::Folded folded = result.batch.empty()  ? Deriver::Folded::Depth
+                           : right.batch.empty() ? Deriver::Folded::Rows
+                                                 : Deriver::Folded::Batch;
+  // The rows of the result should be those of its view.
+  if (result.rows > result.columns && folded != Deriver::Folded::Rows) {
+    std::swap(left, right);
+    for (Matrix *each : {&left, &right, &result})
+      std::swap(each->rows, each->columns);
+  }
+  auto ordered = [&](const Matrix &matrix, bool isRowsFirst) {
+    SmallVector<int32_t> order = matrix.batch;
+    order.insert(isRowsFirst ? order.begin() : order.end(),
+                 static_cast<int32_t>(matrix.rows));
+    order.push_back(static_cast<int32_t>(matrix.columns));
+    return llvm::is_sorted(order) ? matrix.view
+                                  : permutedView(b, matrix.view, order);
+  };
+  deriver.multiply(b, folded, ordered(left, folded == Deriver::Folded::Depth),
+                   ordered(right, false), ordered(result, false));
 }
 
 /// The sum over all of the depth, whose counter is `depth`. Null if it is not
@@ -53,9 +127,22 @@ static Value totalOf(DotOp dot, Value depth) {
 
 /// Whether each program has a tile of its own.
 static bool tilesGrid(KernelOp kernel, const WholeProduct &product) {
+  auto [left, right] = product.factors;
+  bool isFolded = left.batch.empty() || right.batch.empty();
+  if (!isFolded && (left.batch.size() > 2 ||
+                    !llvm::equal(llvm::make_first_range(left.batch),
+                                 llvm::make_first_range(right.batch))))
+    return false;
   SmallVector<int> uses(3);
+  for (auto [program, axis] : withBatch(product).batch) {
+    Attribute count = kernel.getGrid()[program];
+    if (isFolded ? count != withBatch(product).extent(axis)
+                 : !asConstant(count) && !isSetByCall(kernel, count))
+      return false;
+    ++uses[program];
+  }
   for (const WholeProduct::Factor &factor : product.factors) {
-    Value first = factor.first();
+    Value first = factor.first(factor.kept);
     if (auto scaled = first.getDefiningOp<MulOp>())
       first = scaled.getA();
     if (auto id = first.getDefiningOp<ProgramIdOp>())
@@ -86,11 +173,16 @@ SmallVector<WholeProduct> findWholeProducts(KernelOp kernel) {
                                         b = factorOf(dot, 1);
     if (!a || !b || elementOf(dot.getA()) != elementOf(dot.getB()))
       continue;
-    WholeProduct::Factor left = {a->load, 1 - a->kept},
-                         right = {b->load, 1 - b->kept};
-    WholeProduct product = {{*a, *b}, dot, totalOf(dot, left.first())};
-    if (product.sum && left.first() == right.first() &&
-        left.extent() == right.extent() && tilesGrid(kernel, product))
+    WholeProduct product = {{*a, *b}, dot, totalOf(dot, a->first(a->depth))};
+    // One that is the next one's operand, as attention's scores are, may be far
+    // too large for its gradient to be stored.
+    bool isChained = llvm::any_of(collect<DotOp>(kernel), [&](DotOp next) {
+      return !isLoaded(next.getA()) && isSetByCall(kernel, depthOf(next)) &&
+             llvm::is_contained(shapeOf(dot.getType()), depthOf(next));
+    });
+    if (product.sum && !isChained && a->first(a->depth) == b->first(b->depth) &&
+        a->extent(a->depth) == b->extent(b->depth) &&
+        tilesGrid(kernel, product))
       products.push_back(product);
   }
   for (size_t count = 0; count != products.size();) {

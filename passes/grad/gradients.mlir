@@ -29,18 +29,64 @@ tile.op private @add_parts<A in [f32, f64], T in [f32, f16, bf16, f64], KEEPS in
   }
 }
 
-tile.op private @multiply<T in [f32, f16, bf16]>(%a: view<M x K x T>, %b: view<K x N x T>)
-    -> (%c: view<M x N x T>)
+// A matrix that an operand's batch does not have counts as zeros.
+tile.op private @multiply_batch<T in [f32, f16, bf16]>(%a: view<...A x F x M x K x T>,
+    %b: view<...B x G x K x N x T>) -> (%c: view<...C x H x M x N x T>)
+    tune(BM in [16, 32, 64, 128, 256] = min(2 * M - 1, 128), BN in [16, 32, 64, 128, 256] = 2 * N - 1)
+    grid(cdiv(M, BM), cdiv(N, BN), C * H) {
+  %z = program_id(2) / H
+  %h = program_id(2) % H
+  %m = program_id(0) * BM
+  %n = program_id(1) * BN
+  store dot(load %a[%z, %h, %m, 0] : tile<BM x K x T>,
+            load %b[%z, %h, 0, %n] : tile<K x BN x T>), %c[%z, %h, %m, %n]
+}
+
+tile.op private @multiply_rows<T in [f32, f16, bf16]>(%a: view<...M x K x T>,
+    %b: view<K x N x T>) -> (%c: view<...M x N x T>)
     tune(BM in [16, 32, 64, 128, 256] = min(2 * M - 1, 128), BN in [16, 32, 64, 128, 256] = 2 * N - 1)
     grid(cdiv(M, BM), cdiv(N, BN)) {
   %m = program_id(0) * BM
   %n = program_id(1) * BN
-  store dot(load %a[%m, 0] : tile<BM x K x T>, load %b[0, %n] : tile<K x BN x T>), %c[%m, %n]
+  store dot(load %a[%m, 0] : tile<BM x K x T>,
+            load %b[0, %n] : tile<K x BN x T>), %c[%m, %n]
 }
 
-tile.op private @multiply_f64<T in [f64, f32, f16, bf16]>(%a: view<M x K x T>,
-    %b: view<K x N x T>) -> (%c: view<M x N x T>) grid(cdiv(M, 64), cdiv(N, 64)) {
+tile.op private @multiply<T in [f32, f16, bf16]>(%a: view<M x ...K x T>,
+    %b: view<...K x N x T>) -> (%c: view<M x N x T>)
+    tune(BM in [16, 32, 64, 128, 256] = min(2 * M - 1, 128), BN in [16, 32, 64, 128, 256] = 2 * N - 1)
+    grid(cdiv(M, BM), cdiv(N, BN)) {
+  %m = program_id(0) * BM
+  %n = program_id(1) * BN
+  store dot(load %a[%m, 0] : tile<BM x K x T>,
+            load %b[0, %n] : tile<K x BN x T>), %c[%m, %n]
+}
+
+tile.op private @multiply_batch_f64<T in [f64, f32, f16, bf16]>(%a: view<...A x F x M x K x T>,
+    %b: view<...B x G x K x N x T>) -> (%c: view<...C x H x M x N x T>)
+    grid(cdiv(M, 64), cdiv(N, 64), C * H) {
+  %z = program_id(2) / H
+  %h = program_id(2) % H
   %m = program_id(0) * 64
   %n = program_id(1) * 64
-  store dot(load %a[%m, 0] : tile<64 x K x f64>, load %b[0, %n] : tile<K x 64 x f64>), %c[%m, %n]
+  store dot(load %a[%z, %h, %m, 0] : tile<64 x K x f64>,
+            load %b[%z, %h, 0, %n] : tile<K x 64 x f64>), %c[%z, %h, %m, %n]
+}
+
+tile.op private @multiply_rows_f64<T in [f64, f32, f16, bf16]>(%a: view<...M x K x T>,
+    %b: view<K x N x T>) -> (%c: view<...M x N x T>)
+    grid(cdiv(M, 64), cdiv(N, 64)) {
+  %m = program_id(0) * 64
+  %n = program_id(1) * 64
+  store dot(load %a[%m, 0] : tile<64 x K x f64>,
+            load %b[0, %n] : tile<K x 64 x f64>), %c[%m, %n]
+}
+
+tile.op private @multiply_f64<T in [f64, f32, f16, bf16]>(%a: view<M x ...K x T>,
+    %b: view<...K x N x T>) -> (%c: view<M x N x T>)
+    grid(cdiv(M, 64), cdiv(N, 64)) {
+  %m = program_id(0) * 64
+  %n = program_id(1) * 64
+  store dot(load %a[%m, 0] : tile<64 x K x f64>,
+            load %b[0, %n] : tile<K x 64 x f64>), %c[%m, %n]
 }

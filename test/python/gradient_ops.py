@@ -305,3 +305,35 @@ def rotated_halves(x):
     for rows in tw.tiles(x.shape[0]):
         y[rows, :] = x[rows, :half] * tw.sin(x[rows, half : 2 * half])
     return y
+
+
+@like((2, 5, 3), (4, 3), (3, 4))
+def shared_weights(x, w, turned):
+    y = tw.empty((*x.shape[:2], w.shape[0]), dtype=x.dtype)
+    for b, m, n in tw.grid(x.shape[0], tw.tiles(x.shape[1]), tw.tiles(w.shape[0])):
+        y[b, m, n] = tw.tanh(x[b, m, :] @ w[n, :].T) + x[b, m, :] @ turned[:, n]
+    return y
+
+
+@like((4, 3), (3, 2, 5))
+def batch_on_the_right(w, x):
+    y = tw.empty((x.shape[1], w.shape[0], x.shape[2]), dtype=x.dtype)
+    for b, n in tw.grid(x.shape[1], tw.tiles(x.shape[2])):
+        y[b, :, n] = w[:, :] @ x[:, b, n]
+    return y
+
+
+@like((2, 3, 5, 4), (3, 2, 4, 2))
+def batches_in_two_orders(x, w):
+    y = tw.empty((*x.shape[:3], w.shape[3]), dtype=x.dtype)
+    for b, h, m in tw.grid(x.shape[0], x.shape[1], tw.tiles(x.shape[2])):
+        y[b, h, m, :] = tw.sin(x[b, h, m, :] @ w[h, b, :, :])
+    return y
+
+
+@like((3, 5, 4), (2, 4, 2), (4, 4, 2))
+def uneven_batches(x, fewer, more):
+    y = tw.empty((*x.shape[:2], 2), dtype=x.dtype)
+    for b, m in tw.grid(x.shape[0], tw.tiles(x.shape[1])):
+        y[b, m, :] = (x[b, m, :] @ fewer[b, :, :]) * (x[b, m, :] @ more[b, :, :])
+    return y

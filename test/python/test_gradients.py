@@ -126,6 +126,12 @@ class TestPlans:
     def test_keys_are_not_summed_by_parts(self, name):
         assert "add_parts" not in self.launches(name)
 
+    @pytest.mark.parametrize(
+        "name", ["shared_weights", "batch_on_the_right", "batches_in_two_orders"]
+    )
+    def test_batches_of_products_are_not_summed_by_parts(self, name):
+        assert "add_parts" not in self.launches(name)
+
     def test_a_saved_product_is_not_computed_again(self):
         op, args = gated_products, arguments("gated_products", "cpu")
         again, saved = (backward_of(op, args, level) for level in (1, 2))

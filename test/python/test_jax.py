@@ -322,3 +322,16 @@ for kind in (AxisType.Auto, AxisType.Explicit):
 """
     found = run_python(code, JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES="2")
     assert found.splitlines() == ["[True, True]"] * 4
+
+
+def test_attention_has_a_gradient_without_pytorch():
+    code = """
+import sys
+sys.modules["torch"] = None
+import jax, tilewright
+
+q = jax.numpy.ones((1, 1, 4, 16))
+attend = tilewright.ops.scaled_dot_product_attention
+print(jax.grad(lambda v: attend(q, q, v).sum())(q).mean())
+"""
+    assert float(run_python(code, JAX_PLATFORMS="cpu")) == pytest.approx(1)

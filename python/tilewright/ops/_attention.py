@@ -134,7 +134,9 @@ def _gradients(
         return dq, dk, dv, None
     out = _library.wanted(for_q, for_kv, for_kv, for_bias)
     out[:3] = [out[i] and _output_like(x, x.shape[-1]) for i, x in enumerate((q, k, v))]
-    unordered = not sys.modules["torch"].are_deterministic_algorithms_enabled()
+    # Other frameworks have no such switch, and so get the fixed order.
+    torch = sys.modules["torch"] if is_torch(q) else None
+    unordered = bool(torch and not torch.are_deterministic_algorithms_enabled())
     return kernel(*tensors, *options, unordered, out=out)
 
 
