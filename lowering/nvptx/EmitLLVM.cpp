@@ -2,6 +2,7 @@
 
 #include "lowering/KernelLowering.h"
 #include "passes/Passes.h"
+#include "passes/analysis/Notes.h"
 #include "passes/analysis/Streams.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -79,9 +80,9 @@ OwningOpRef<ModuleOp> lowerToThreads(tile::KernelOp kernel,
   function->setAttr(NVVM::NVVMDialect::getReqntidAttrName(),
                     b.getDenseI32ArrayAttr(code.threads()));
   // Left alone, ptxas may spill accumulators to make room for more blocks.
-  if (code.persistent)
+  if (code.persistent || kernel->hasAttr(tile::kTwoBlocks))
     function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
-                      b.getI32IntegerAttr(1));
+                      b.getI32IntegerAttr(code.persistent ? 1 : 2));
   if (std::optional<RegisterShares> shares = shareRegisters(kernel, target))
     function->setAttr(NVVM::NVVMDialect::getMaxnregAttrName(),
                       b.getI32IntegerAttr(shares->atLaunch));

@@ -60,6 +60,11 @@ enum Price : int16_t {
 bool pays(KernelOp kernel, Price price,
           llvm::function_ref<void(const mlir::IRMapping &)> rewrite);
 
+/// Whether the kernel's programs take turns at the trips of `loop`.
+inline bool goesByTurns(mlir::scf::ForOp loop) {
+  return loop.getLowerBound().getDefiningOp<ProgramIdOp>() != nullptr;
+}
+
 } // namespace tilewright::tile
 
 #endif

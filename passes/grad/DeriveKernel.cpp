@@ -5,7 +5,8 @@
 //
 //     nobody                  a store
 //     the same program        an update of a total in scratch
-//     its neighbours          a store, by another grid: see Stencils.h
+//     its neighbours          a store, by another grid: see Stencils.h and
+//                             Resampling.h
 //     all along a grid axis   a sum by parts, or a store by another grid: see
 //                             Parts.h, Exchange.h and WholeProducts.h
 //     anybody                 an atomic update
@@ -22,6 +23,7 @@
 #include "passes/grad/Liveness.h"
 #include "passes/grad/Parts.h"
 #include "passes/grad/Places.h"
+#include "passes/grad/Resampling.h"
 #include "passes/grad/Reverser.h"
 #include "passes/grad/Saves.h"
 #include "passes/grad/Shifts.h"
@@ -161,8 +163,10 @@ private:
   }
 
   void planReads(unsigned param, ArrayRef<AccessOp> all) {
-    std::optional<Stencil> stencil =
-        ambiguous.any() ? std::nullopt : Stencil::find(base, all);
+    std::optional<Stencil> stencil;
+    for (auto find : {findStencil, findResampling})
+      if (!stencil && ambiguous.none())
+        stencil = find(base, all);
     if (stencil)
       totals.push_back({.param = param,
                         .place = {.isOnce = true, .covers = stencil->covers},
@@ -420,7 +424,7 @@ private:
     // It stands for this program's part until there is a loop over the parts.
     Value part = end.index(0);
     DenseMap<int64_t, Value> views, parts;
-    SmallVector<std::pair<AccessOp, Value>> terms;
+    SmallVector<Stencil::Term> terms;
     for (const Total *total : group) {
       StringAttr name = kernel->freshName(
           "total_" + base.getParam(total->param).getName().getValue());

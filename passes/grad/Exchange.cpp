@@ -158,9 +158,20 @@ static void turnProducts(KernelOp kernel, const Exchange &plan) {
 /// Gives each program a part of `whole`, and all of `spanned`.
 static void cutOtherWay(KernelOp kernel, const Exchange &plan) {
   Alternatives all(kernel, /*eager=*/false);
-  Attribute part = all.addTunable(
-      kernel, "PART", 16, 128,
-      Count{plan.whole}.with(SizeKind::Mul, 2).with(SizeKind::Sub, 1));
+  // Two warpgroups have registers for so many sums.
+  constexpr int64_t mostSums = 32768;
+  Count columns = all.count(0);
+  for (DotOp dot : collect<DotOp>(kernel))
+    if (Attribute width = shapeOf(dot.getType())[1];
+        depthOf(dot) == plan.span &&
+        (asConstant(width) || isSetByCall(kernel, width)))
+      columns = columns.with(SizeKind::Add, Count{width});
+  Attribute part =
+      all.addTunable(kernel, "PART", 16, 128,
+                     Count{plan.whole}
+                         .with(SizeKind::Mul, 2)
+                         .with(SizeKind::Sub, 1)
+                         .atMost(all.count(mostSums) / columns.atLeast(1)));
   SmallVector<Operation *> ops = collect(kernel);
   TileBuilder b(&kernel.getBody()->front());
   Value zero = b.index(0),

@@ -3,8 +3,8 @@
 #include "passes/grad/Reverser.h"
 
 #include "passes/Passes.h"
-#include "passes/shape/Skipping.h"
 #include "passes/grad/Shifts.h"
+#include "passes/shape/Skipping.h"
 
 using namespace mlir;
 

@@ -12,8 +12,14 @@ using namespace mlir;
 
 namespace tilewright::tile {
 
-/// Whether all programs have the same.
-static bool isFixed(Value value) {
+namespace {
+struct ShiftedAxis : SpanStart {
+  /// Which of the view's axes it is.
+  unsigned along;
+};
+} // namespace
+
+bool isFixed(Value value) {
   Operation *op = value.getDefiningOp();
   return !op || (isa<ConstantOp, SizeOp, DimOp, ElementwiseOp>(op) &&
                  llvm::all_of(op->getOperands(), isFixed));
@@ -29,75 +35,39 @@ static Value unshifted(Value index) {
              : index;
 }
 
-/// If `start` is where each program's span begins.
-static std::optional<Stencil::Axis> axisFrom(Value start, unsigned along) {
+bool SpanStart::hasLength(Attribute length) const {
+  return length && (span ? length == span : isOne(length));
+}
+
+std::optional<SpanStart> spanStartedBy(Value start) {
   auto product = start.getDefiningOp<MulOp>();
   auto size = product ? product.getB().getDefiningOp<SizeOp>() : SizeOp();
   auto id = (size ? product.getA() : start).getDefiningOp<ProgramIdOp>();
   if (!id)
     return std::nullopt;
-  return Stencil::Axis{along, id.getAxis(),
-                       size ? size.getValue() : Attribute()};
+  return SpanStart{id.getAxis(), size ? size.getValue() : Attribute()};
 }
 
-std::optional<Stencil> Stencil::find(KernelOp forward,
-                                     ArrayRef<AccessOp> reads) {
-  constexpr size_t mostReads = 27;
-  if (reads.empty() || reads.size() > mostReads)
-    return std::nullopt;
-  auto first = dyn_cast<LoadOp>(*AccessOp(reads[0]));
-  if (!first || !llvm::all_of(reads, [&](AccessOp read) {
-        auto load = dyn_cast<LoadOp>(*read);
-        return load && load->getParentOp() == forward &&
-               load.getAxes() == first.getAxes() &&
-               shapeOf(load.getType()) == shapeOf(first.getType());
-      }))
-    return std::nullopt;
-  Stencil stencil;
-  ArrayRef<Attribute> grid = forward.getGrid().getValue();
-  SmallVector<int> uses(3);
-  for (auto [along, place] : llvm::enumerate(placeOf(first).spans)) {
-    auto [index, span] = place;
-    Value start = unshifted(index);
-    std::optional<Axis> axis = axisFrom(start, along);
-    bool isShifted = false;
-    for (AccessOp read : reads) {
-      isShifted |= read.getIndices()[along] != start;
-      if (unshifted(read.getIndices()[along]) != start)
-        return std::nullopt;
-    }
-    if (axis ? span != (axis->span ? axis->span
-                                   : constantSize(forward.getContext(), 1)) ||
-                   axis->program >= grid.size() ||
-                   (isShifted && axis->span && !sizeCutBy(forward, axis->span))
-             : isShifted || !isFixed(start))
-      return std::nullopt;
-    if (axis)
-      ++uses[axis->program];
-    if (axis && isShifted)
-      stencil.axes.push_back(*axis);
-    else
-      stencil.covers &=
-          coversAxis(forward, start, span, shapeOf(first.getView())[along]);
-  }
-  bool isOwned = llvm::all_of(llvm::zip(grid, uses), [](auto axis) {
-    auto [extent, count] = axis;
-    return count == 1 || (count == 0 && isOne(extent));
-  });
-  return isOwned && !stencil.axes.empty() ? std::optional(stencil)
-                                          : std::nullopt;
+bool servesEachAxisOnce(KernelOp kernel, ArrayRef<unsigned> programs) {
+  return llvm::all_of(
+             programs,
+             [&](unsigned x) { return x < kernel.getGrid().size(); }) &&
+         llvm::all_of(llvm::enumerate(kernel.getGrid()), [&](auto axis) {
+           auto count = llvm::count(programs, axis.index());
+           return count == 1 || (count == 0 && isOne(axis.value()));
+         });
 }
 
 /// Copies `ops`, for the program whose spans begin at `starts`.
 static IRMapping runAt(TileBuilder &b, ArrayRef<Operation *> ops,
-                       ArrayRef<Stencil::Axis> axes, ArrayRef<Value> starts) {
+                       ArrayRef<ShiftedAxis> axes, ArrayRef<Value> starts) {
   IRMapping copies;
   for (Operation *op : ops) {
     Operation *copy = b.clone(*op, copies);
     copy->walk<WalkOrder::PreOrder>([&](Operation *inner) {
-      std::optional<Stencil::Axis> found =
-          inner->getNumResults() == 1 ? axisFrom(inner->getResult(0), 0)
-                                      : std::nullopt;
+      std::optional<SpanStart> found = inner->getNumResults() == 1
+                                           ? spanStartedBy(inner->getResult(0))
+                                           : std::nullopt;
       for (auto [axis, start] : llvm::zip(axes, starts)) {
         if (!found || found->program != axis.program ||
             found->span != axis.span)
@@ -111,9 +81,8 @@ static IRMapping runAt(TileBuilder &b, ArrayRef<Operation *> ops,
   return copies;
 }
 
-void Stencil::apply(KernelOp backward,
-                    ArrayRef<std::pair<AccessOp, Value>> terms,
-                    Value view) const {
+static void storeGradient(ArrayRef<ShiftedAxis> axes, KernelOp backward,
+                          ArrayRef<Stencil::Term> terms, Value view) {
   Block *body = backward.getBody();
   SmallVector<Operation *> ops(llvm::make_pointer_range(*body));
   TileBuilder b(backward.getLoc(), body, body->end());
@@ -121,7 +90,7 @@ void Stencil::apply(KernelOp backward,
   Type like = model.getType();
   Shape grid(backward.getGrid().getValue());
   SmallVector<Value> indices(model.getIndices()), ends;
-  for (const Axis &axis : axes) {
+  for (const ShiftedAxis &axis : axes) {
     Value length = axis.span ? b.size(axis.span) : b.index(1);
     indices[axis.along] = b.apply<MulOp>(
         Value(ProgramIdOp::create(b, b.getI64Type(), axis.program)), length);
@@ -164,6 +133,48 @@ void Stencil::apply(KernelOp backward,
   keepEffect(StoreOp::create(b, b.cast(sum, elementOf(view)), view, indices,
                              model.getAxes(), Value(), Value()));
   backward.setGridAttr(b.getArrayAttr(grid));
+}
+
+std::optional<Stencil> findStencil(KernelOp forward, ArrayRef<AccessOp> reads) {
+  if (reads.size() > kMostTerms)
+    return std::nullopt;
+  auto first = dyn_cast<LoadOp>(*AccessOp(reads[0]));
+  if (!first || !llvm::all_of(reads, [&](AccessOp read) {
+        auto load = dyn_cast<LoadOp>(*read);
+        return load && load->getParentOp() == forward &&
+               load.getAxes() == first.getAxes() &&
+               shapeOf(load.getType()) == shapeOf(first.getType());
+      }))
+    return std::nullopt;
+  Stencil stencil;
+  SmallVector<ShiftedAxis> axes;
+  SmallVector<unsigned> programs;
+  for (auto [along, place] : llvm::enumerate(placeOf(first).spans)) {
+    auto [index, span] = place;
+    Value start = unshifted(index);
+    std::optional<SpanStart> axis = spanStartedBy(start);
+    bool isShifted = false;
+    for (AccessOp read : reads) {
+      isShifted |= read.getIndices()[along] != start;
+      if (unshifted(read.getIndices()[along]) != start)
+        return std::nullopt;
+    }
+    if (axis ? !axis->hasLength(span) ||
+                   (isShifted && axis->span && !sizeCutBy(forward, axis->span))
+             : isShifted || !isFixed(start))
+      return std::nullopt;
+    if (axis)
+      programs.push_back(axis->program);
+    if (axis && isShifted)
+      axes.push_back({*axis, unsigned(along)});
+    else
+      stencil.covers &=
+          coversAxis(forward, start, span, shapeOf(first.getView())[along]);
+  }
+  if (axes.empty() || !servesEachAxisOnce(forward, programs))
+    return std::nullopt;
+  stencil.apply = std::bind_front(storeGradient, axes);
+  return stencil;
 }
 
 } // namespace tilewright::tile

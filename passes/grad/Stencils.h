@@ -14,26 +14,41 @@
 
 namespace tilewright::tile {
 
+/// A way to store a view's gradient, in a kernel of its own.
 struct Stencil {
-  struct Axis {
-    /// Which of the view's axes it is, and which of the grid's runs along it.
-    unsigned along, program;
-    /// Null if a program has one position.
-    mlir::Attribute span;
-  };
-  llvm::SmallVector<Axis> axes;
+  /// A read, and its adjoint.
+  using Term = std::pair<AccessOp, mlir::Value>;
+
   /// Whether the gradient is then stored in full.
   bool covers = true;
-
-  /// For all the `reads` of one view.
-  static std::optional<Stencil> find(KernelOp forward,
-                                     llvm::ArrayRef<AccessOp> reads);
-
-  /// Makes `backward` store the gradient in `view`, from each read's adjoint.
-  void apply(KernelOp backward,
-             llvm::ArrayRef<std::pair<AccessOp, mlir::Value>> terms,
-             mlir::Value view) const;
+  std::function<void(KernelOp backward, llvm::ArrayRef<Term> terms,
+                     mlir::Value view)>
+      apply;
 };
+
+/// Each term is another copy of the backward.
+inline constexpr int64_t kMostTerms = 27;
+
+/// For all the `reads` of one view.
+std::optional<Stencil> findStencil(KernelOp forward,
+                                   llvm::ArrayRef<AccessOp> reads);
+
+/// Where each program's span begins, along one axis of the grid.
+struct SpanStart {
+  unsigned program;
+  /// Null if a program has one position.
+  mlir::Attribute span;
+
+  bool hasLength(mlir::Attribute length) const;
+};
+std::optional<SpanStart> spanStartedBy(mlir::Value start);
+
+/// Whether all programs have the same.
+bool isFixed(mlir::Value value);
+
+/// Whether `programs` names each axis of the grid once, or leaves out one that
+/// has a single program.
+bool servesEachAxisOnce(KernelOp kernel, llvm::ArrayRef<unsigned> programs);
 
 } // namespace tilewright::tile
 

@@ -133,6 +133,11 @@ static bool tilesGrid(KernelOp kernel, const WholeProduct &product) {
                     !llvm::equal(llvm::make_first_range(left.batch),
                                  llvm::make_first_range(right.batch))))
     return false;
+  // If each program has matrices of its own, it is best placed to do all their
+  // work.
+  if (!isFolded && matchPattern(left.first(left.kept), m_Zero()) &&
+      matchPattern(right.first(right.kept), m_Zero()))
+    return false;
   SmallVector<int> uses(3);
   for (auto [program, axis] : withBatch(product).batch) {
     Attribute count = kernel.getGrid()[program];

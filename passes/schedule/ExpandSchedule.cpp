@@ -254,8 +254,10 @@ private:
     if (acquires.size() != 1)
       return false;
     slots[acquires[0]] = isShared;
-    // With two slots held, a third must be there to fill.
-    return !isShared || ring.getDefiningOp<RingOp>().getSlots() > 2;
+    // The producer fills its rings in the trip's order, so it must be able to
+    // fill this one while the last trip's slot is held. With two held, it needs
+    // a third.
+    return ring.getDefiningOp<RingOp>().getSlots() > (isShared ? 2U : 1U);
   }
 
   /// All that needs the late dots' last results goes to the end of the trip. So

@@ -12,6 +12,7 @@
 
 #include "passes/Passes.h"
 #include "passes/analysis/Access.h"
+#include "passes/analysis/CostModel.h"
 #include "passes/analysis/Notes.h"
 #include "passes/analysis/Remarks.h"
 
@@ -58,7 +59,7 @@ static void visit(scf::ForOp loop, const FactAnalysis &facts) {
   // Programs that take turns along an axis are few, and wait for each trip's
   // loads.
   if (!repeats ||
-      (!loop.getLowerBound().getDefiningOp<ProgramIdOp>() &&
+      (!goesByTurns(loop) &&
        llvm::none_of(*loop.getBody(),
                      llvm::IsaPred<ReduceOp, ScanOp, SortKeysOp, TakeOp>)))
     return;

@@ -3,6 +3,7 @@
 #include "dialect/tile/Size.h"
 #include "passes/Passes.h"
 #include "passes/analysis/CostModel.h"
+#include "passes/analysis/Notes.h"
 #include "passes/analysis/Remarks.h"
 #include "passes/analysis/Streams.h"
 
@@ -97,6 +98,12 @@ struct ChooseGeometryPass
     if (!footprint.accumulator)
       remark(kernel, "an SM has room for about {0} of its blocks",
              blocksInFlight(footprint, geometry));
+    // Programs that take turns are counted on to run together, and with so many
+    // threads a few more registers would halve that.
+    if (!footprint.accumulator && geometry.warps == 16 &&
+        blocksInFlight(footprint, geometry) == 2 &&
+        llvm::any_of(kernel.getBody()->getOps<scf::ForOp>(), goesByTurns))
+      kernel->setAttr(kTwoBlocks, UnitAttr::get(&getContext()));
     kernel.setWarps(geometry.warps);
     kernel.setCluster(geometry.cluster);
     if (kernel.getPipelined())

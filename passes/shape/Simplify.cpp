@@ -5,7 +5,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "dialect/tile/Build.h"
 #include "passes/Passes.h"
+#include "passes/analysis/Intervals.h"
 
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/Iterators.h"
@@ -87,12 +89,37 @@ static LogicalResult dropPassingCheck(CheckOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// The number that `op` adds to its first operand, an index.
+static std::optional<int64_t> shiftOf(Operation *op) {
+  if (!isa_and_present<AddOp, SubOp>(op) ||
+      !op->getResult(0).getType().isSignlessInteger(64))
+    return std::nullopt;
+  std::optional<int64_t> number = smallConstant(op->getOperand(1));
+  return number && isa<SubOp>(op) ? -*number : number;
+}
+
+/// `(i - 2) + 1` is `i - 1`. Loads from one place then look alike, and merge.
+template <typename Op>
+static LogicalResult joinShifts(Op op, PatternRewriter &rewriter) {
+  Operation *inner = op.getA().getDefiningOp();
+  std::optional<int64_t> first = shiftOf(inner), second = shiftOf(op);
+  if (!first || !second)
+    return failure();
+  TileBuilder b(op.getLoc(), rewriter);
+  Value index = inner->getOperand(0);
+  int64_t shift = *first + *second;
+  rewriter.replaceOp(op, shift < 0 ? b.apply<SubOp>(index, b.index(-shift))
+                                   : b.apply<AddOp>(index, b.index(shift)));
+  return success();
+}
+
 void simplify(KernelOp kernel) {
   RewritePatternSet patterns(kernel.getContext());
   patterns.add(takeDecidedBranch)
       .add(forwardUnchanged)
       .add(dropPassingCheck)
-
+      .add(joinShifts<AddOp>)
+      .add(joinShifts<SubOp>)
       .add(loadTransposed);
   GreedyRewriteConfig config;
   config.setUseTopDownTraversal(true).setRegionSimplificationLevel(

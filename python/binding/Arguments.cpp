@@ -97,9 +97,7 @@ static std::string convertLarge(const tw_param &param, nb::handle integer,
 /// Takes Python's numbers, and what acts like them, such as NumPy's.
 static std::string convertNumber(const tw_param &param, PyObject *object,
                                  tw_arg &arg) {
-  if (PyFloat_Check(object)) {
-    arg = tw_arg_float(PyFloat_AsDouble(object));
-  } else if (PyIndex_Check(object)) {
+  if (!PyFloat_Check(object) && PyIndex_Check(object)) {
     int overflow = 0;
     arg = tw_arg_int(PyLong_AsLongLongAndOverflow(object, &overflow));
     if (overflow)

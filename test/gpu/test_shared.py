@@ -29,7 +29,7 @@ from test_matmul import TestMatmul
 from test_norms import TestNorms
 from test_opinfo import TestOpInfo
 from test_quantized import TestInt4Matmul, TestQuantize, TestScaledMm
-from test_random_gradients import test_random_op
+from test_random_gradients import test_random_op, test_random_resampling
 from test_repeat_interleave import TestRepeatEach, TestRepeatInterleave
 from test_rms_gate_norm import TestRmsGateNorm
 from test_rope import TestRope
@@ -81,4 +81,5 @@ __all__ = [
     "TestTools",
     "TestTracing",
     "test_random_op",
+    "test_random_resampling",
 ]

@@ -257,6 +257,28 @@ def even_and_odd(x):
     return y
 
 
+@like((2, 7, 6), (3,))
+def pooled(x, w):
+    B, H, W = x.shape
+    y = tw.empty((B, (H + 1) // 2, W // 3), dtype=x.dtype)
+    for b, h, v in tw.grid(B, *[tw.tiles(n, size=[2, 4]) for n in y.shape[1:]]):
+        rows, at = 2 * h.index[:, None], 3 * v.index
+        y[b, h, v] = tw.sin(
+            sum(x[b, rows + k - 1, at + 2 * k] * w[k] for k in range(3))
+        )
+    return y
+
+
+@like((2, 3, 2), (2, 7, 5))
+def upsampled(x, gain):
+    y = tw.empty_like(gain)
+    B, H, W = y.shape
+    for b, h in tw.grid(B, tw.tiles(H, size=[2, 4])):
+        v = x[b, (h.index[:, None] + 1) // 2, tw.arange(W) // 3]
+        y[b, h, :] = tw.exp(v) * gain[b, h, :] * h.index[:, None]
+    return y
+
+
 @like((3, 5, 4), (3, 4), (4,))
 def modulated(x, gain, shift):
     y = tw.empty_like(x)

@@ -12,6 +12,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
+import plain_ops
 import tilewright as tw
 from gradient_ops import CALLS, arguments, gated_products, layer_norm
 from harness import leaves, outputs_of
@@ -61,6 +62,8 @@ class TestDerived:
             "scattered",
             "attention",
             "differences",
+            "pooled",
+            "upsampled",
             "gated_products",
         ],
     )
@@ -109,11 +112,17 @@ class TestPlans:
         source = backward_of(CALLS[name][0], arguments(name, "cpu"))
         return re.findall(r"launch @(\w+)", source)
 
-    @pytest.mark.parametrize("name", ["differences", "gated_halves"])
-    def test_shifted_reads_take_one_kernel(self, name):
+    @pytest.mark.parametrize(
+        "name", ["differences", "gated_halves", "even_and_odd"]
+    )
+    def test_shifted_and_strided_reads_take_one_kernel(self, name):
         source = backward_of(CALLS[name][0], arguments(name, "cpu"))
         assert "scratch" not in source
         assert "zero_gradient" not in source
+
+    def test_a_stencil_loads_each_neighbour_once(self):
+        source = backward_of(plain_ops.max_filter, [torch.ones(2, 9, 9)])
+        assert source.count("load %x") == 5 * 5
 
     def test_a_weight_shares_the_pass_of_a_gain(self):
         assert self.launches("modulated").count("modulated_gradient") == 1
@@ -376,6 +385,8 @@ class TestTools:
         "convolution",
         "recurrent",
         "flat_grid",
+        "pooled",
+        "upsampled",
     ],
 )
 def test_only_indices_from_data_need_atomics(name):

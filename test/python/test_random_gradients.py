@@ -123,3 +123,50 @@ def test_random_op(device, seed):
         for graph in (False, True)
     )
     torch.testing.assert_close(once, again, msg=source)
+
+
+def resampling_source(seed):
+    """Strided, repeated and shifted reads, along spans and along whole axes."""
+    rng = random.Random(seed)
+    spans = [rng.random() < 0.6 for _ in "hw"]
+    places = [
+        f"{name}.index" if span else f"tw.arange({name.upper()})"
+        for name, span in zip("hw", spans, strict=True)
+    ]
+    places[0] += "[:, None]"
+    forms = rng.choices(
+        ["2 * {} + {}", "3 * {} - {}", "({} + {}) // 2", "{} + {}"], k=2
+    )
+
+    def read():
+        pairs = zip(forms, places, strict=True)
+        return f"x[b, {', '.join(f.format(p, rng.randint(0, 3)) for f, p in pairs)}]"
+
+    names = [name for name, span in zip("hw", spans, strict=True) if span]
+    axes = "".join(f", tw.tiles({name.upper()}, size=[2, 4])" for name in names)
+    at = ", ".join(name if name in names else ":" for name in "hw")
+    return f"""
+@tw.op
+def op(x, z):
+    y = tw.empty_like(z)
+    B, H, W = y.shape
+    for {", ".join(["b", *names])} in tw.grid(B{axes}):
+        v = {read()} * z[b, {at}] + {read()} * {rng.choice(places)}
+        y[b, {at}] = tw.sin(v) * {read()}
+    return y
+"""
+
+
+@pytest.mark.parametrize("seed", range(FIRST // 3, LAST // 3 + 1))
+def test_random_resampling(device, seed):
+    source = resampling_source(seed)
+    torch.manual_seed(seed)
+    args = [
+        torch.randn(2, *torch.randint(1, 9, (2,)).tolist(), dtype=torch.float64)
+        for _ in "xz"
+    ]
+    args = [arg.to(device).requires_grad_() for arg in args]
+    options = {"fast_mode": True, "check_undefined_grad": False}
+    assert gradcheck(define(source)["op"], args, raise_exception=False, **options), (
+        source
+    )

@@ -18,6 +18,19 @@ tile.op @late<SAME in [0, 1]>(%q: view<M x D x f16>, %k: view<N x D x f16>)
   store %total, %o[%m, 0]
 }
 
+// With one slot, the producer would wait to load v again before it had loaded the next k.
+// CASE: q=f16[128,32]:-1..1 k=f16[256,32]:-1..1 stages={1|2} warps={4|8}
+tile.op @late_operand_first(%q: view<M x D x f16>, %k: view<N x D x f16>)
+    -> (%o: view<M x D x f32>) grid(1) {
+  %x = load %q[0, 0] : tile<128 x 32 x f16>
+  %total = for %n = 0 to N step 64 iter(%sum = 0.0 : tile<128 x 32 x f32>) {
+    %v = load %k[%n + 1, 0] : tile<64 x 32 x f16>
+    %s = dot(%x, load %k[%n, 0] along [1, 0] : tile<32 x 64 x f16>)
+    yield dot(cast(%s to f16), %v, %sum)
+  }
+  store %total, %o[0, 0]
+}
+
 // CASE: T=f32 a=f16[1,2]:(1,2) b=f16[2,1]:(3,4) c=T[1,1]:(5) c==(16)
 // CASE: T={f32|f16} a=f16[{64|200},96]:-1..1 b=f16[96,{64|40|37}]:-1..1 c=T[200,64]:-4..4
 tile.op @added<T in [f32, f16]>(%a: view<M x K x f16>, %b: view<K x N x f16>,

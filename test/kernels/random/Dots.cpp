@@ -150,6 +150,8 @@ void Generator::chainedDots() {
            random.pick({"4", "1", "2", "%id + 1", "%id"}), ") * ", keys.text,
            " step ", keys.text, " iter(", sum, " = ", start, ") {"));
   ++depth;
+  std::string values =
+      random.oneIn(2) ? plain({keys, columns}, 0, counter) : "";
   std::string weights =
       small(define(cat("dot ", first, ", ", plain({inner, keys}, 1, counter)),
                    {rows, keys}, DType::F32));
@@ -164,7 +166,8 @@ void Generator::chainedDots() {
              view(Role::InOut, all, DType::F32, /*whole=*/true), "[%id, ",
              counter, " + ", iota(part, 0), ", ", iota(part, 1), "]"));
   }
-  std::string values = plain({keys, columns}, 0, counter);
+  if (values.empty())
+    values = plain({keys, columns}, 0, counter);
   line(cat("yield dot(", weights, ", ", values, ", ",
            random.oneIn(2) ? sum : "-" + sum, ")"));
   --depth;

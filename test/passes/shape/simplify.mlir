@@ -78,3 +78,11 @@ tile.op @decided_bits<T in [bf16, f32]>(%x: view<N x T>, %flags: view<N x i1>) g
   // CHECK-NEXT: print "bits", %[[SUM]]
   print "bits", bits(%x) + bits(%flags)
 }
+
+// CHECK-LABEL: @joined_shifts
+tile.op @joined_shifts(%x: view<N x f32>) grid(N) {
+  // CHECK: %[[V:.*]] = load
+  // CHECK-NEXT: add %[[V]], %[[V]]
+  %i = program_id 0
+  print "", load %x[%i - 2 + 1] : f32 + load %x[%i - 1] : f32
+}

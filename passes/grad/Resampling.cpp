@@ -1,0 +1,372 @@
+//===- Resampling.cpp - The gradient of strided and repeated reads --------===//
+
+#include "passes/grad/Resampling.h"
+
+#include "passes/Passes.h"
+#include "passes/analysis/Intervals.h"
+#include "passes/grad/Liveness.h"
+#include "passes/grad/Places.h"
+#include "passes/op/Alternatives.h"
+#include "passes/product/Spans.h"
+#include "passes/shape/Roller.h"
+
+using namespace mlir;
+
+namespace tilewright::tile {
+
+/// The backward runs for each element that a stride passes over, too.
+static constexpr int64_t kMostStride = 4;
+
+namespace {
+/// An index that is `(stride * position + shift) / repeats`, where the position
+/// runs along the tiles' axis of `extent`.
+struct Sampling {
+  Attribute extent;
+  int64_t stride, shift, repeats;
+
+  bool isLike(const Sampling &other) const {
+    return extent == other.extent && stride == other.stride &&
+           repeats == other.repeats;
+  }
+};
+
+struct SampledAxis {
+  /// Which of the view's axes it is.
+  unsigned along;
+  Sampling sampling;
+  /// The grid's axis that cuts it into spans, unless a tile has all of it.
+  std::optional<unsigned> program;
+  /// What `sampling.extent` becomes in the backward.
+  Attribute extent;
+};
+} // namespace
+
+/// The value of `offset` in the first program, if that is a number.
+static std::optional<int64_t> firstValue(Value offset, Attribute span) {
+  if (!offset)
+    return 0;
+  if (std::optional<SpanStart> start = spanStartedBy(offset))
+    return start->span == span ? std::optional(0) : std::nullopt;
+  Operation *op = offset.getDefiningOp();
+  if (!isa_and_present<AddOp, SubOp, MulOp>(op))
+    return smallConstant(offset);
+  std::optional<int64_t> x = firstValue(op->getOperand(0), span),
+                         y = firstValue(op->getOperand(1), span);
+  if (!x || !y)
+    return std::nullopt;
+  int64_t value = isa<MulOp>(op) ? *x * *y : *x + (isa<AddOp>(op) ? *y : -*y);
+  return llvm::isInt<16>(value) ? std::optional(value) : std::nullopt;
+}
+
+static std::optional<Sampling> samplingOf(AccessOp read, unsigned along) {
+  Value index = read.getIndices()[along];
+  while (
+      isa_and_present<BroadcastOp, ReshapeOp, PermuteOp>(index.getDefiningOp()))
+    index = index.getDefiningOp()->getOperand(0);
+  int64_t repeats = 1;
+  if (auto quotient = index.getDefiningOp<DivOp>()) {
+    repeats = smallConstant(quotient.getB()).value_or(0);
+    index = quotient.getA();
+  }
+  TileBuilder b(read);
+  std::optional<AxisLine> line = lineOf(b, index);
+  if (!line || line->slope < 1 || line->slope > kMostStride || repeats < 1)
+    return std::nullopt;
+  Attribute extent = shapeOf(index)[line->axis];
+  std::optional<int64_t> shift = firstValue(line->offset, extent);
+  // A quotient of negative numbers is rounded the other way.
+  if (!shift || (repeats > 1 && (line->slope > 1 || *shift < 0)))
+    return std::nullopt;
+  return Sampling{extent, line->slope, *shift, repeats};
+}
+
+/// Null unless each position along the axis could be computed by itself.
+static std::optional<SampledAxis> sampledAxis(ArrayRef<AccessOp> reads,
+                                              unsigned along) {
+  AccessOp first = reads.front();
+  std::optional<Sampling> model = samplingOf(first, along);
+  if (!model || !llvm::all_of(reads, [&](AccessOp read) {
+        std::optional<Sampling> own = samplingOf(read, along);
+        return own && own->isLike(*model);
+      }))
+    return std::nullopt;
+  auto forward = first->getParentOfType<KernelOp>();
+  // Finding lines has left ops behind, which would count as uses of the span.
+  OwningOpRef<KernelOp> tidy = forward.clone();
+  eraseDeadOps(*tidy);
+  if (Attribute size = sizeCutBy(*tidy, model->extent)) {
+    ArrayRef<Attribute> grid = forward.getGrid().getValue();
+    const auto *program =
+        llvm::find(grid, binarySize(SizeKind::CeilDiv, size, model->extent));
+    return SampledAxis{along, *model, program - grid.begin(), model->extent};
+  }
+  Attribute whole = shapeOf(first.getView())[along];
+  // A tile that has one extent twice could not be rolled.
+  auto wouldRepeat = [&](Type type) {
+    return whole != model->extent && llvm::is_contained(shapeOf(type), whole) &&
+           llvm::is_contained(shapeOf(type), model->extent);
+  };
+  MadeLoops made;
+  Roller roller(forward, model->extent, made);
+  if (!isSetByCall(forward, model->extent) || !isSize(whole) ||
+      failed(roller.plan(/*quietly=*/true)) || !roller.isElementwise() ||
+      llvm::any_of(collect(forward), [&](Operation *op) {
+        return llvm::any_of(op->getResultTypes(), wouldRepeat);
+      }))
+    return std::nullopt;
+  return SampledAxis{along, *model, std::nullopt, whole};
+}
+
+/// `row` as the axis `axis` of a tile like `like`.
+static Value spread(TileBuilder &b, Value row, Type like, unsigned axis) {
+  Shape shape(shapeOf(like).size(), constantSize(b.getContext(), 1));
+  shape[axis] = shapeOf(row).front();
+  if (shape.size() > 1)
+    row = ReshapeOp::create(
+        b, TileType::get(b.getContext(), shape, elementOf(row), {}), row);
+  return b.broadcast(row, like);
+}
+
+namespace {
+/// Copies of a kernel's ops, whose tiles stand at chosen positions.
+class Resampled {
+public:
+  Resampled(TileBuilder &b, ArrayRef<Operation *> ops,
+            ArrayRef<SampledAxis> axes, ArrayRef<Value> positions)
+      : axes(axes), positions(positions) {
+    SmallVector<Operation *> originals;
+    for (Operation *op : ops) {
+      b.clone(*op, copies);
+      op->walk([&](Operation *inner) { originals.push_back(inner); });
+    }
+    for (Operation *op : originals)
+      retype(copies.lookup(op));
+    for (Operation *op : originals)
+      if (Value replacement = moved(op)) {
+        copies.lookup(op)->replaceAllUsesWith(ValueRange(replacement));
+        copies.map(op->getResult(0), replacement);
+      }
+  }
+
+  Value operator[](Value value) const { return copies.lookupOrDefault(value); }
+
+private:
+  /// Which of `axes` has this extent.
+  std::optional<size_t> numberOf(Attribute extent) const {
+    const auto *found = llvm::find_if(axes, [&](const SampledAxis &axis) {
+      return axis.sampling.extent == extent;
+    });
+    return found == axes.end() ? std::nullopt
+                               : std::optional(found - axes.begin());
+  }
+
+  void retype(Operation *copy) const {
+    SmallVector<Value> values(copy->getResults());
+    for (Region &region : copy->getRegions())
+      llvm::append_range(values, region.getArguments());
+    for (Value value : values) {
+      if (!isa<TileType>(value.getType()))
+        continue;
+      Shape shape(shapeOf(value));
+      for (Attribute &extent : shape)
+        if (std::optional<size_t> number = numberOf(extent))
+          extent = axes[*number].extent;
+      value.setType(
+          TileType::get(value.getContext(), shape, elementOf(value), {}));
+    }
+  }
+
+  /// What stands for the result of `op`, if its copy does not.
+  Value moved(Operation *op) const {
+    if (op->getNumResults() != 1)
+      return {};
+    Operation *copy = copies.lookup(op);
+    TileBuilder b(copy);
+    Type type = copy->getResult(0).getType();
+    ShapeRef shape = shapeOf(op->getResult(0));
+    if (std::optional<SpanStart> start = spanStartedBy(op->getResult(0));
+        start && start->span && numberOf(start->span))
+      return b.index(0);
+    if (auto iota = dyn_cast<IotaOp>(op))
+      if (std::optional<size_t> number = numberOf(shape[iota.getAxis()]))
+        return b.cast(spread(b, positions[*number], type, iota.getAxis()),
+                      elementOf(type));
+    auto load = dyn_cast<LoadOp>(copy);
+    if (!load ||
+        llvm::none_of(shape, [&](Attribute each) { return numberOf(each); }))
+      return {};
+    SmallVector<Value> indices(load.getIndices());
+    for (auto [axis, along] : llvm::enumerate(load.getAxes())) {
+      std::optional<size_t> number = numberOf(shape[axis]);
+      indices[along] =
+          b.apply<AddOp>(number ? spread(b, positions[*number], type, axis)
+                                : b.iota(type, axis),
+                         indices[along]);
+    }
+    for (Value &index : indices)
+      index = b.broadcast(index, type);
+    return GatherOp::create(b, type, load.getView(), indices, load.getPad(),
+                            load.getMask());
+  }
+
+  ArrayRef<SampledAxis> axes;
+  ArrayRef<Value> positions;
+  IRMapping copies;
+};
+} // namespace
+
+/// The `repeat`th position whose index is `index`, and whether there is one
+/// before `end`.
+static std::pair<Value, Value> sourceOf(TileBuilder &b, Value index, Value end,
+                                        const Sampling &how, int64_t repeat) {
+  Value at = index, exists;
+  int64_t steps = llvm::divideFloorSigned(how.shift, how.stride);
+  if (how.stride > 1) {
+    Value stride = b.index(how.stride);
+    at = b.apply<DivOp>(index, stride);
+    exists = b.apply<EqOp>(b.apply<RemOp>(index, stride),
+                           b.index(how.shift - steps * how.stride));
+  }
+  at = b.apply<AddOp>(b.apply<MulOp>(at, b.index(how.repeats)),
+                      b.index(repeat - steps));
+  if (steps > repeat)
+    exists = b.both(exists, b.apply<GeOp>(at, b.index(0)));
+  return {at, b.both(exists, b.apply<LtOp>(at, end))};
+}
+
+static int64_t repeatsOf(ArrayRef<SampledAxis> axes) {
+  int64_t count = 1;
+  for (const SampledAxis &axis : axes)
+    count = std::min(count * axis.sampling.repeats, kMostTerms + 1);
+  return count;
+}
+
+/// Keeps the default of the tunable `span` under twice `size`.
+static void fitDefault(KernelOp kernel, Attribute span, Count size) {
+  auto tunables = llvm::map_to_vector(
+      kernel.getTunables().getAsRange<ChoiceAttr>(),
+      [&](ChoiceAttr each) -> Attribute {
+        if (symbolSize(each.getName()) != span || !each.getPreferred())
+          return each;
+        return ChoiceAttr::get(each.getContext(), each.getName(),
+                               each.getValues(),
+                               size.with(SizeKind::Mul, 2)
+                                   .with(SizeKind::Sub, 1)
+                                   .atMost(Count{each.getPreferred()})
+                                   .size);
+      });
+  kernel.setTunablesAttr(ArrayAttr::get(kernel.getContext(), tunables));
+}
+
+static void storeGradient(ArrayRef<SampledAxis> axes, KernelOp backward,
+                          ArrayRef<Stencil::Term> terms, Value view) {
+  SmallVector<SmallVector<Sampling>> samplings;
+  for (auto [read, adjoint] : terms)
+    samplings.push_back(llvm::map_to_vector(axes, [&](const SampledAxis &axis) {
+      return samplingOf(read, axis.along).value_or(axis.sampling);
+    }));
+  Block *body = backward.getBody();
+  SmallVector<Operation *> ops(llvm::make_pointer_range(*body));
+  TileBuilder b(backward.getLoc(), body, body->end());
+  AccessOp model = terms.front().first;
+  auto laidOut = [&](Value row, const SampledAxis &axis, Value like) {
+    ShapeRef shape = shapeOf(model.getData());
+    return spread(b, row, like.getType(),
+                  llvm::find(shape, axis.sampling.extent) - shape.begin());
+  };
+  Shape grid(backward.getGrid().getValue());
+  SmallVector<Value> places, ends;
+  for (const SampledAxis &axis : axes) {
+    Value &place = places.emplace_back(b.iota(
+        TileType::get(b.getContext(), axis.extent, b.getI64Type(), {}), 0));
+    Value &end = ends.emplace_back(b.size(axis.sampling.extent));
+    if (!axis.program)
+      continue;
+    Value program = ProgramIdOp::create(b, b.getI64Type(), *axis.program);
+    place = b.apply<AddOp>(place, b.apply<MulOp>(program, end));
+    end = b.apply<MulOp>(b.size(grid[*axis.program]), end);
+    Count size = {shapeOf(view)[axis.along]};
+    grid[*axis.program] = size.cdiv(Count{axis.extent}).size;
+    fitDefault(backward, axis.extent, size);
+  }
+  Value sum;
+  SmallVector<Value> indices;
+  for (auto [term, own] : llvm::zip(terms, samplings)) {
+    auto [read, adjoint] = term;
+    for (int64_t number : llvm::seq(repeatsOf(axes))) {
+      SmallVector<Value> positions, exist;
+      for (auto [how, place, end] : llvm::zip(own, places, ends)) {
+        std::tie(positions.emplace_back(), exist.emplace_back()) =
+            sourceOf(b, place, end, how, number % how.repeats);
+        number /= how.repeats;
+      }
+      Resampled copies(b, ops, axes, positions);
+      Value value = copies[adjoint], counts = copies[read.getMask()];
+      for (auto [axis, exists] : llvm::zip(axes, exist))
+        counts = b.both(counts, laidOut(exists, axis, copies[read.getData()]));
+      value = b.apply<SelectOp>(counts, value, b.zero(elementOf(value)));
+      sum = sum ? b.apply<AddOp>(sum, value) : value;
+      indices = llvm::map_to_vector(read.getIndices(),
+                                    [&](Value index) { return copies[index]; });
+    }
+  }
+  for (auto [axis, place] : llvm::zip(axes, places))
+    indices[axis.along] = laidOut(place, axis, sum);
+  keepEffect(
+      ScatterOp::create(b, b.cast(sum, elementOf(view)), view, indices, {}));
+  backward.setGridAttr(b.getArrayAttr(grid));
+}
+
+std::optional<Stencil> findResampling(KernelOp forward,
+                                      ArrayRef<AccessOp> reads) {
+  AccessOp first = reads.front();
+  ShapeRef shape = shapeOf(first.getData());
+  if (hasDot(forward) || !llvm::all_of(reads, [&](AccessOp read) {
+        return isa<GatherOp>(read) && read->getParentOp() == forward &&
+               shapeOf(read.getData()) == shape;
+      }))
+    return std::nullopt;
+  Stencil stencil;
+  SmallVector<SampledAxis> axes;
+  SmallVector<unsigned> programs;
+  // Of the axes of the stored tile, each of which must follow one of the view.
+  SmallVector<Attribute> before, after;
+  for (auto [along, place] : llvm::enumerate(placeOf(first).spans)) {
+    auto [start, span] = place;
+    std::optional<SpanStart> own = span ? spanStartedBy(start) : std::nullopt;
+    if ((own ? own->hasLength(span) : span && isFixed(start)) &&
+        llvm::all_of(reads, [&](AccessOp read) {
+          return read.getIndices()[along] == first.getIndices()[along];
+        })) {
+      if (own)
+        programs.push_back(own->program);
+      stencil.covers &=
+          coversAxis(forward, start, span, shapeOf(first.getView())[along]);
+      before.push_back(span);
+      after.push_back(span);
+      continue;
+    }
+    std::optional<SampledAxis> axis = sampledAxis(reads, along);
+    if (!axis)
+      return std::nullopt;
+    axes.push_back(*axis);
+    if (axis->program)
+      programs.push_back(*axis->program);
+    before.push_back(axis->sampling.extent);
+    after.push_back(axis->extent);
+  }
+  auto isOnce = [](ArrayRef<Attribute> extents) {
+    return
+        [=](Attribute x) { return isOne(x) || llvm::count(extents, x) == 1; };
+  };
+  if (axes.empty() || int64_t(reads.size()) * repeatsOf(axes) > kMostTerms ||
+      !servesEachAxisOnce(forward, programs) ||
+      !llvm::all_of(shape, isOnce(before)) ||
+      !llvm::all_of(before, isOnce(shape)) ||
+      !llvm::all_of(after, isOnce(after)))
+    return std::nullopt;
+  stencil.apply = std::bind_front(storeGradient, axes);
+  return stencil;
+}
+
+} // namespace tilewright::tile
