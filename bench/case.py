@@ -31,6 +31,9 @@ class Peer:
     function: Function
     # It overwrites tensor arguments, so it gets copies that are reset each time.
     destroys: bool = False
+    # Whether it may first run on a shared GPU. Not so if it times kernels then, and
+    # cannot be made to forget.
+    warms: bool = True
 
 
 @dataclasses.dataclass(frozen=True)
@@ -111,7 +114,6 @@ def with_gradients(function: Function) -> Function:
 
 def compiled(function: Function) -> Function:
     """`torch.compile`, specialized to one case's shapes."""
-    torch.compiler.reset()
     return torch.compile(function, dynamic=False)
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import traceback
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -26,7 +26,7 @@ def under(mode: Any, function: Function) -> Peer:
         with tilewright.set_tuning(mode):
             return function(*args)
 
-    return Peer(run)
+    return Peer(run, warms=mode == "off")
 
 
 def runners(case: Case) -> dict[str, Callable[[], Peer]]:
@@ -92,7 +92,9 @@ def _examine(
     }
 
 
-def measure(case: Case, wanted: Collection[str], rounds: int) -> dict[str, Any]:
+def measure(
+    case: Case, wanted: Mapping[str, Callable[[], Peer]], rounds: int
+) -> dict[str, Any]:
     """For each implementation: "us", "error", "peak_bytes" and any "fault".
 
     "scratch_bytes" is the part of the peak that is not among its results.
@@ -102,9 +104,7 @@ def measure(case: Case, wanted: Collection[str], rounds: int) -> dict[str, Any]:
 
     results: dict[str, Any] = {}
     ready = {}
-    for name, make in runners(case).items():
-        if name not in wanted:
-            continue
+    for name, make in wanted.items():
         try:
             timed = bind(make(), args)
             slack = max(case.slack, _PEER_SLACK if name in case.peers else 0)

@@ -2,9 +2,11 @@
 
 import argparse
 import json
+import statistics
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from families import ratios_by_family
 from verdicts import (
     PEERS,
     Entry,
@@ -147,7 +149,8 @@ def _sweep_row(series: str, entries: list[Entry]) -> list[str]:
         faults += ["**scratch**"] * too_large(entry)
         faults += ["**untuned**"] * untuned_is_slow(entry)
         if faults:
-            notes.append(f"{entry['x']}: {', '.join(faults)}")
+            label = entry["name"].removeprefix(entry["series"]).strip()
+            notes.append(f"{label}: {', '.join(faults)}")
     return [
         series,
         f"{len(entries)}, from {entries[0]['x']} to {entries[-1]['x']}",
@@ -155,6 +158,11 @@ def _sweep_row(series: str, entries: list[Entry]) -> list[str]:
         _target(entries[0]),
         "; ".join(notes) or "none",
     ]
+
+
+def _family_row(name: str, ratios: list[float]) -> list[str]:
+    figures = statistics.geometric_mean(ratios), min(ratios), max(ratios)
+    return [name, str(len(ratios)), *(f"{figure:.2f}x" for figure in figures)]
 
 
 def _latency_row(name: str, entry: Entry) -> list[str]:
@@ -178,8 +186,10 @@ def write_docs(results: Entry, folder: Path = DOCS, notes: Sequence[str] = ()) -
     met = sum(not misses(entry) for entry in entries)
     summary = f"{met} of {len(entries)} workloads meet their targets."
     parts = ["# Performance", f"{summary} Measured with: {machine}.", *notes, _METHOD]
-    if plot(results["cases"], folder / "performance.png"):
-        parts.append("![The speed of each implementation](performance.png)")
+    families = ratios_by_family(results["cases"])
+    if families:
+        plot(families, folder / "performance.png")
+        parts.insert(2, "![Tilewright's speed beside its peers](performance.png)")
 
     def add(title: str, head: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         if rows:
@@ -190,6 +200,11 @@ def write_docs(results: Entry, folder: Path = DOCS, notes: Sequence[str] = ()) -
         head += ["Speed", "Target", "Peak MiB"]
         add(title, head, [_case_row(e) for e in entries if e["group"] == group])
 
+    add(
+        "Speed over the fastest peer",
+        ["Kind", "Workloads", "Geometric mean", "Least", "Most"],
+        [_family_row(*item) for item in families.items()],
+    )
     add_cases("Headline workloads", "row")
     bounded = [e for e in entries if e.get("most_scratch") and e["group"] != "sweep"]
     add(

@@ -5,14 +5,13 @@ A file in bench/ops with a `cases()` function adds an op.
 
 import argparse
 import dataclasses
+import functools
 import importlib
 import importlib.metadata
 import json
 import os
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
 OPS = sorted(path.stem for path in (Path(__file__).parent / "ops").glob("*.py"))
 PEERS = ["tuned", "untuned", *verdicts.PEERS]
 GROUPS = ["row", "cliff", "everyday", "gradient", "sweep"]
-COMPILED = {"tuned", "compile", "triton", "liger", "file"}
 
 
 def parse() -> argparse.Namespace:
@@ -37,7 +35,7 @@ def parse() -> argparse.Namespace:
     add("--quick", action="store_true", help="only the headline rows, in fewer rounds")
     add("--match", default="", help="only cases whose name has this text")
     add("--peers", nargs="+", choices=PEERS, default=PEERS, help="who runs")
-    add("--jobs", type=int, default=6, help="processes that compile first")
+    add("--jobs", type=int, default=6, help="processes that compile at once")
     add("--json", type=Path, help="where to write results, as they come")
     add("--docs", action="store_true", help="also write docs/performance.md")
     options = parser.parse_args()
@@ -48,6 +46,7 @@ def parse() -> argparse.Namespace:
 
 
 def select(options: argparse.Namespace) -> list["Case"]:
+    configure_peers()
     return [
         case
         for group in options.group
@@ -64,37 +63,10 @@ def configure_peers() -> None:
     import torch._inductor.config
 
     torch.set_float32_matmul_precision("highest")  # No TF32.
+    # Cases share their formulas, and each has its own shapes.
+    torch._dynamo.config.recompile_limit = 256
     # Choices made while warming, on a shared GPU, would be poor ones.
     torch._inductor.config.autotune_local_cache = False
-
-
-def warm_one(options: argparse.Namespace, index: int, name: str) -> None:
-    """Runs in a worker. The timed run reports any failure."""
-    import torch
-
-    from measure import runners
-
-    configure_peers()
-    # Winners must not outlive this process; only the driver's machine code does.
-    os.environ["TILEWRIGHT_CACHE_MIB"] = "0"
-    case = select(options)[index]
-    try:
-        runners(case)[name]().function(*case.make())
-    except Exception as error:
-        print(f"not warmed: {case.name}: {name}: {type(error).__name__}")
-    torch.cuda.empty_cache()
-
-
-def warm(options: argparse.Namespace, cases: list["Case"]) -> None:
-    """Fills the compile caches of the peers and the driver, slowest work first."""
-    jobs = sorted(
-        (name != "tuned" or not case.flops, index, name)
-        for index, case in enumerate(cases)
-        for name in COMPILED & {"tuned", *case.peers} & set(options.peers)
-    )
-    with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:
-        for _, index, name in jobs:
-            pool.submit(warm_one, options, index, name)
 
 
 def describe_machine() -> dict[str, str]:
@@ -112,11 +84,16 @@ def describe_machine() -> dict[str, str]:
     return machine
 
 
-def run(options: argparse.Namespace, cases: list["Case"]) -> dict[str, Any]:
-    import torch
+def entry_for(case: "Case", runs: dict[str, Any]) -> dict[str, Any]:
+    fields = "name", "series", "group", "bytes", "x", "flops", "most_scratch"
+    entry = {field: getattr(case, field) for field in fields}
+    return entry | {"target": dataclasses.asdict(case.target), "runs": runs}
 
+
+def run(options: argparse.Namespace, cases: list["Case"]) -> dict[str, Any]:
     import latency
-    from measure import describe, measure
+    from crew import Crew
+    from measure import describe
 
     results: dict[str, Any] = {
         "machine": describe_machine(),
@@ -139,25 +116,19 @@ def run(options: argparse.Namespace, cases: list["Case"]) -> dict[str, Any]:
                 entry = {"fault": describe(error)}
             record("latency", name, entry, report.latency_line(name, entry))
 
-    if len(cases) > options.jobs > 1:
-        warm(options, cases)
-    for case in cases:
-        fields = "name", "series", "group", "bytes", "x", "flops", "most_scratch"
-        entry = {field: getattr(case, field) for field in fields}
-        entry["target"] = dataclasses.asdict(case.target)
-        try:
-            entry["runs"] = measure(case, options.peers, 7 if options.quick else 15)
-            torch.cuda.empty_cache()
-        except Exception as error:
-            entry["runs"] = {"tuned": {"fault": describe(error)}}
-        # A sweep may pass through a headline row's size.
-        record("cases", f"{case.group}: {case.name}", entry, report.case_line(entry))
+    size = min(options.jobs, len(cases)) or 1
+    with Crew(functools.partial(select, options), size) as crew:
+        crew.warm(range(len(cases)), options.peers)
+        for index, case in enumerate(cases):
+            entry = entry_for(case, crew.measure(index, 7 if options.quick else 15))
+            # A sweep may pass through a headline row's size.
+            name = f"{case.group}: {case.name}"
+            record("cases", name, entry, report.case_line(entry))
     return results
 
 
 def main() -> int:
     options = parse()
-    configure_peers()
     with tempfile.TemporaryDirectory() as folder:
         # Both caches start empty, or a new variant would not be new.
         os.environ["CUDA_CACHE_PATH"] = f"{folder}/driver"

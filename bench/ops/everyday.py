@@ -20,7 +20,7 @@ _IN_HELION = {"rms_norm", "colsum", "transpose"}
 def _helion(name: str) -> Peer:
     import helion_peers
 
-    return Peer(getattr(helion_peers, name))
+    return Peer(getattr(helion_peers, name), warms=False)
 
 
 def _peers(workload: Workload) -> dict[str, Callable[[], Peer]]:

@@ -78,7 +78,7 @@ def _grouped() -> Case:
 
 def _cudnn() -> Peer:
     torch.backends.cudnn.benchmark = True
-    return Peer(reference.conv3x3)
+    return Peer(reference.conv3x3, warms=False)
 
 
 def _convolution() -> Case:

@@ -35,7 +35,8 @@ _OWN = [
              lambda make, m, n, k: [*_linear(make, m, n, k), make.real(n)]),
     Workload("gated_linear", plain_ops.gated_linear,
              lambda x, g, u: functional.silu(x @ g.T) * (x @ u.T), BF16,
-             [(4096, 8192, 2048)], (), lambda make, *size: _linear(make, *size, 2)),
+             [(4096, 8192, 2048)], (),
+             lambda make, m, n, k: _linear(make, m, n, k, 2)),
 ]
 # fmt: on
 _PRODUCTS = {"matmul": 3, "linear_relu": 3, "gated_linear": 6}

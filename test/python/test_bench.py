@@ -34,7 +34,18 @@ def test_report_marks_misses_and_ignores_wrong_peers(tmp_path):
     report.write_docs(report.merge([earlier, results(**runs), sweep]), tmp_path)
     page = (tmp_path / "performance.md").read_text()
     assert "| op row | 10 | **12** | 10.5 | wrong | **1.050x** |" in page
-    assert "| 8: **1.050x**, **untuned** |" in page
+    assert "| sweep: **1.050x**, **untuned** |" in page
+
+
+def test_report_sums_up_each_kind(tmp_path):
+    pytest.importorskip("matplotlib")
+    runs = [
+        results(group="gradient", untuned={"us": 4}, eager={"us": t}) for t in (2, 32)
+    ]
+    runs[1]["cases"] = {"other": runs[1]["cases"]["op gradient"]}
+    report.write_docs(report.merge(runs), tmp_path)
+    page = (tmp_path / "performance.md").read_text()
+    assert "derived gradients | 2 | 2.00x | 0.50x | 8.00x |" in page
     assert (tmp_path / "performance.png").read_bytes().startswith(b"\x89PNG")
 
 
