@@ -307,6 +307,7 @@ private:
     }
     if (!isActive(op) && asked.restores.none())
       return;
+    size_t inputs = args.size();
     for (unsigned number : asked.active.set_bits()) {
       if (callee->getParam(number).getRole() != Role::In)
         continue;
@@ -315,6 +316,14 @@ private:
       if (const Use *first = firstSource(root); first && first->op == op)
         continue;
       Type type = callee->getBody()->getArgument(number).getType();
+      if (callee->isKernel() && isa<ViewType>(type) &&
+          llvm::count_if(uses, [&](const Use &each) {
+            return each.op == op && each.root == root;
+          }) == 1) {
+        std::rotate(args.begin() + inputs++, args.end() - 1, args.end());
+        asked.adds.push_back(number);
+        continue;
+      }
       Value own =
           partOf(scratchLike(b, shadow,
                              isa<ViewType>(type) ? Type()

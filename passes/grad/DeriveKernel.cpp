@@ -273,8 +273,18 @@ private:
         wanted.push_back(own);
     }
     takeGradients(*host, request);
+    for (unsigned number : request.adds) {
+      ParamAttr param = host->getParam(number);
+      outputs[number] = host->addInput(
+          ParamAttr::get(b.getContext(),
+                         host->freshName("d_" + param.getName().getValue()),
+                         Role::InOut, param.getOptional(), {}, {}, {}),
+          base.getBody()->getArgument(number).getType());
+      isWritten.insert(number);
+    }
     for (BlockArgument arg : wanted)
-      outputs[arg.getArgNumber()] = addGradientOutput(*host, arg);
+      if (!outputs.contains(arg.getArgNumber()))
+        outputs[arg.getArgNumber()] = addGradientOutput(*host, arg);
   }
 
   /// Its stores may turn out to leave nothing to zero, as those of two halves
@@ -311,8 +321,19 @@ private:
             shape.begin(),
             parts.with(SizeKind::Mul, programsAlong(base, total->apart)).size);
       bool isOwn = !total->place.shared &&
-                   (total->isStored() || wide == elementOf(gradient)) &&
-                   isWritten.insert(total->param).second;
+                   (total->isStored() || wide == elementOf(gradient));
+      if (isOwn && !isWritten.insert(total->param).second) {
+        isOwn = false;
+        // Two totals of one kernel would race.
+        if (!total->stencil && !total->isExchanged &&
+            llvm::none_of(group, [&](const Total *other) {
+              return other->view == gradient;
+            })) {
+          total->view = gradient;
+          total->place.isOnce = false;
+          continue;
+        }
+      }
       total->view =
           isOwn
               ? gradient
@@ -470,7 +491,9 @@ private:
           Value view = views[number], own = parts.lookup(number);
           if (!total.isStored() && !total.place.isScattered)
             adjoint = at.apply<AddOp>(
-                accessLike(at, op, view, own, {})->getResult(0), adjoint);
+                at.cast(accessLike(at, op, view, own, {})->getResult(0),
+                        elementOf(adjoint)),
+                adjoint);
           accessLike(at, op, view, own, adjoint,
                      total.place.isScattered ? std::optional(AtomicKind::Add)
                                              : std::nullopt);

@@ -17,6 +17,9 @@ struct Request {
   /// The written views whose gradient must be left as that of their earlier
   /// contents, which is zero wherever the op overwrote those.
   llvm::BitVector restores;
+  /// The inputs of a kernel whose gradients are added to an `inout` view. Those
+  /// come before the outputs.
+  llvm::SmallVector<unsigned> adds = {};
 };
 
 struct Backward {

@@ -10,6 +10,7 @@
 #include "passes/product/Products.h"
 #include "passes/product/Spans.h"
 #include "passes/shape/Moments.h"
+#include "passes/shape/Roller.h"
 
 using namespace mlir;
 
@@ -267,6 +268,8 @@ Exchange::apply(KernelOp backward, ArrayRef<Value> totals,
   cutOtherWay(*other, *this);
   simplify(backward);
   simplify(*other);
+  // The sums then share one loop.
+  postponeUses(*other->getBody(), spanned);
   return other;
 }
 

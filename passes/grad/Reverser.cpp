@@ -2,6 +2,7 @@
 
 #include "passes/grad/Reverser.h"
 
+#include "dialect/tile/Broadcasts.h"
 #include "passes/Passes.h"
 #include "passes/grad/Shifts.h"
 #include "passes/shape/Skipping.h"
@@ -71,10 +72,14 @@ Value Reverser::number(double value, Value like) {
 }
 
 Value Reverser::times(Value adjoint, Value factor) {
+  auto constant = dyn_cast_if_present<FloatAttr>(splatConstant(factor));
+  if (constant && constant.getValueAsDouble() == 1)
+    return adjoint;
   Value zero = number(0, adjoint),
         product = b.apply<MulOp>(adjoint, b.cast(factor, elementOf(adjoint)));
-  auto constant = dyn_cast_if_present<FloatAttr>(splatConstant(factor));
-  if ((constant && constant.getValue().isFinite()) || isPositive(factor))
+  Operation *maker = beforeBroadcasts(factor).getDefiningOp();
+  if ((constant && constant.getValue().isFinite()) || isPositive(factor) ||
+      (maker && maker->hasAttr(kFinite)))
     return product;
   Value isLeftOut = b.apply<EqOp>(adjoint, zero);
   // If only a NaN is replaced, this too can be differentiated at zero.

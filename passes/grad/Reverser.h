@@ -16,6 +16,9 @@
 
 namespace tilewright::tile {
 
+/// On an op whose result is never infinite or NaN.
+inline constexpr llvm::StringLiteral kFinite = "finite";
+
 class Reverser {
 public:
   /// What becomes of adjoints at the kernel's edge.

@@ -6,10 +6,12 @@
 #include "dialect/tile/Verify.h"
 #include "passes/Passes.h"
 #include "passes/grad/Kept.h"
+#include "passes/grad/Reverser.h"
 #include "passes/grad/Shifts.h"
 #include "passes/grad/WholeProducts.h"
 #include "passes/op/Alternatives.h"
 #include "passes/product/Spans.h"
+#include "passes/shape/Masks.h"
 #include "passes/shape/Moments.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -47,26 +49,33 @@ struct Save {
 using Saves = llvm::MapVector<Value, Save>;
 } // namespace
 
+/// Saves the result of a product, if an output is as large.
+static bool saveProduct(KernelOp kernel, Value value, Saves &saves) {
+  SmallVector<StoreOp> stores = collect<StoreOp>(kernel);
+  std::optional<Kept> kept = Kept::of(kernel, shapeOf(value));
+  auto *like = llvm::find_if(stores, [&](StoreOp store) {
+    return shapeOf(store.getValue()) == shapeOf(value);
+  });
+  if (!kept || like == stores.end())
+    return false;
+  // It is rounded like the output, unless that could overflow.
+  Type element = elementOf(like->getView());
+  if (!llvm::all_of(possibleTypes(kernel, element),
+                    llvm::IsaPred<BFloat16Type, Float32Type, Float64Type>))
+    element = gradientType(kernel, elementOf(value));
+  saves.try_emplace(value, Save{*kept, element});
+  return true;
+}
+
 /// Of a product, it saves the last value before anything that is not linear.
 static void findProducts(KernelOp kernel, Saves &saves) {
-  SmallVector<StoreOp> stores = collect<StoreOp>(kernel);
   for (const WholeProduct &product : findWholeProducts(kernel)) {
     Value value = product.sum;
     while (value.hasOneUse() && isLinear(*value.user_begin()) &&
            value.user_begin()->getBlock() == kernel.getBody())
       value = value.user_begin()->getResult(0);
-    std::optional<Kept> kept = Kept::of(kernel, shapeOf(value));
-    auto *like = llvm::find_if(stores, [&](StoreOp store) {
-      return shapeOf(store.getValue()) == shapeOf(value);
-    });
-    if (!isNeeded(value) || !kept || like == stores.end())
-      continue;
-    // It is rounded like the output, unless that could overflow.
-    Type element = elementOf(like->getView());
-    if (!llvm::all_of(possibleTypes(kernel, element),
-                      llvm::IsaPred<BFloat16Type, Float32Type, Float64Type>))
-      element = gradientType(kernel, elementOf(value));
-    saves.try_emplace(value, Save{*kept, element});
+    if (isNeeded(value))
+      saveProduct(kernel, value, saves);
   }
 }
 
@@ -89,6 +98,58 @@ static void findReductions(KernelOp kernel, Saves &saves) {
   }
 }
 
+/// What makes the left operand of `dot`, before any rounding. Null if anything
+/// else uses that.
+static Operation *weightsOf(DotOp dot) {
+  Operation *op = dot.getA().getDefiningOp();
+  if (isa_and_present<CastOp>(op) && isLinear(op) && op->hasOneUse())
+    op = op->getOperand(0).getDefiningOp();
+  return op && op->hasOneUse() ? op : nullptr;
+}
+
+/// The products whose left rows are divided by a saved sum, each with that sum.
+static SmallVector<std::pair<DotOp, Value>> findMeans(KernelOp kernel,
+                                                      Saves &saves) {
+  SmallVector<std::pair<DotOp, Value>> means;
+  for (DotOp dot : kernel.getBody()->getOps<DotOp>()) {
+    auto weights = dyn_cast_if_present<DivOp>(weightsOf(dot));
+    Value sum = weights ? beforeBroadcasts(weights.getB()) : Value();
+    if (saves.contains(sum) && isSum(sum.getDefiningOp()) &&
+        isOne(shapeOf(sum).back()) && elementOf(sum) == elementOf(dot) &&
+        broadcastsTo(shapeOf(sum), shapeOf(dot.getType())) &&
+        isZeroConstant(dot.getAcc()) && saveProduct(kernel, dot, saves))
+      means.emplace_back(dot, sum);
+  }
+  return means;
+}
+
+/// Makes the gradient of `sum` come from the mean, as -mean / sum. From the
+/// weights it would take another round over their long axis.
+static void deriveFromMean(DotOp mean, Value sum) {
+  Operation *weights = weightsOf(mean);
+  TileBuilder b(weights);
+  Value held = beforeBroadcasts(weights->getOperand(1));
+  // Only a softmax's division has become a product. Its factor is at most 1,
+  // or else NaN, which reaches the gradient through the mean too.
+  if (isa<MulOp>(weights))
+    held = b.apply<SelectOp>(b.apply<EqOp>(held, held), held,
+                             b.zero(elementOf(held)));
+  held = b.apply<StopGradientOp>(held);
+  if (isa<MulOp>(weights))
+    held.getDefiningOp()->setAttr(kFinite, b.getUnitAttr());
+  weights->setOperand(1, b.broadcast(held, weights->getResult(0).getType()));
+  b.setInsertionPointAfter(mean);
+  auto uses = llvm::to_vector(llvm::make_pointer_range(mean->getUses()));
+  Value minusOne = b.constant(b.getF64FloatAttr(-1), elementOf(sum));
+  Value tied = b.apply<WithDerivativeOp>(
+      mean.getResult(), sum,
+      b.apply<MulOp>(mean.getResult(), b.apply<DivOp>(minusOne, sum)));
+  for (OpOperand *use : uses)
+    use->set(tied);
+  for (Value each : {held, tied})
+    each.getDefiningOp()->setAttr(kSaved, b.getUnitAttr());
+}
+
 static Value addParam(KernelOp op, Type type, Role role) {
   auto param = ParamAttr::get(
       op.getContext(), op.freshName("saved_" + Twine(op.getParams().size())),
@@ -107,11 +168,15 @@ static void saveInKernel(KernelOp kernel, Role role,
   Saves saves;
   findProducts(kernel, saves);
   findReductions(kernel, saves);
+  auto means = findMeans(kernel, saves);
   // This could not see through the loads. The forward must stay as it is.
   if (role == Role::In && llvm::any_of(saves.keys(), [](Value value) {
         return value.getDefiningOp<ReduceOp>() != nullptr;
       }))
     findShifts(kernel);
+  if (role == Role::In)
+    for (auto [mean, sum] : means)
+      deriveFromMean(mean, sum);
   for (auto &[value, save] : saves) {
     auto type =
         ViewType::get(kernel.getContext(), save.kept.shape, save.element, 0);

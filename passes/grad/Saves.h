@@ -4,7 +4,8 @@
 // axis, which may take a pass over memory and is small. The other is a product,
 // such as `x @ w + b` in `relu(x @ w + b)`. That is kept only where the kernel
 // has an output of the same shape, so an op that was written to keep a large
-// product out of memory still does.
+// product out of memory still does. A weighted mean, such as `softmax(s) @ v`,
+// is kept too, since it gives the gradient of its divisor at once.
 //
 //===----------------------------------------------------------------------===//
 

@@ -81,6 +81,28 @@ static IRMapping runAt(TileBuilder &b, ArrayRef<Operation *> ops,
   return copies;
 }
 
+/// Whether the index is shifted by a size, so that whole spans may miss it.
+static bool isFarShifted(Value index) {
+  Operation *op = index.getDefiningOp();
+  return isa_and_present<SizeOp, DimOp>(op) ||
+         (isa_and_present<AddOp, SubOp>(op) &&
+          llvm::any_of(op->getOperands(), isFarShifted));
+}
+
+/// What `make` builds if `condition` holds, and else zeros.
+static Value zeroUnless(TileBuilder &b, Value condition, Type type,
+                        function_ref<Value()> make) {
+  if (!condition)
+    return make();
+  OpBuilder::InsertionGuard guard(b);
+  auto branch = scf::IfOp::create(b, type, condition, /*withElseRegion=*/true);
+  b.setInsertionPointToStart(branch.thenBlock());
+  scf::YieldOp::create(b, make());
+  b.setInsertionPointToStart(branch.elseBlock());
+  scf::YieldOp::create(b, b.broadcast(b.zero(elementOf(type)), type));
+  return branch.getResult(0);
+}
+
 static void storeGradient(ArrayRef<ShiftedAxis> axes, KernelOp backward,
                           ArrayRef<Stencil::Term> terms, Value view) {
   Block *body = backward.getBody();
@@ -102,14 +124,25 @@ static void storeGradient(ArrayRef<ShiftedAxis> axes, KernelOp backward,
   // There, a read's indices are its shifts.
   IRMapping origin =
       runAt(b, ops, axes, SmallVector<Value>(axes.size(), b.index(0)));
+  // Within a condition, a reduction could not be rolled.
+  bool skips = !hasDot(backward) && llvm::all_of(ops, [](Operation *op) {
+    return op->getNumRegions() == 0;
+  }) && llvm::any_of(terms, [](Stencil::Term term) {
+    return llvm::any_of(term.first.getIndices(), isFarShifted);
+  });
   Value sum;
   for (auto [read, adjoint] : terms) {
     SmallVector<Value> starts;
-    Value counts;
+    Value counts, reaches;
     for (auto [axis, end] : llvm::zip(axes, ends)) {
       Value start = b.apply<SubOp>(
           indices[axis.along],
           origin.lookupOrDefault(AccessOp(read).getIndices()[axis.along]));
+      if (skips && axis.span)
+        reaches = b.both(
+            reaches,
+            b.both(b.apply<GtOp>(start, b.apply<NegOp>(b.size(axis.span))),
+                   b.apply<LtOp>(start, end)));
       Value at = start;
       if (axis.span)
         at = b.apply<AddOp>(
@@ -123,11 +156,13 @@ static void storeGradient(ArrayRef<ShiftedAxis> axes, KernelOp backward,
       counts = b.both(counts, b.both(b.apply<GeOp>(at, b.index(0)),
                                      b.apply<LtOp>(at, end)));
     }
-    IRMapping copies = runAt(b, ops, axes, starts);
-    if (Value mask = AccessOp(read).getMask())
-      counts = b.both(counts, copies.lookupOrDefault(mask));
-    Value term = b.apply<SelectOp>(counts, copies.lookup(adjoint),
-                                   b.zero(elementOf(adjoint)));
+    Value term = zeroUnless(b, reaches, adjoint.getType(), [&] {
+      IRMapping copies = runAt(b, ops, axes, starts);
+      if (Value mask = AccessOp(read).getMask())
+        counts = b.both(counts, copies.lookupOrDefault(mask));
+      return b.apply<SelectOp>(counts, copies.lookup(adjoint),
+                               b.zero(elementOf(adjoint)));
+    });
     sum = sum ? b.apply<AddOp>(sum, term) : term;
   }
   keepEffect(StoreOp::create(b, b.cast(sum, elementOf(view)), view, indices,

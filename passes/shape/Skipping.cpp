@@ -8,6 +8,8 @@
 #include "passes/analysis/Notes.h"
 #include "passes/analysis/Remarks.h"
 
+#include "mlir/Analysis/TopologicalSortUtils.h"
+
 using namespace mlir;
 
 namespace tilewright::tile {
@@ -182,18 +184,29 @@ Positions positionsLeft(TileBuilder &b, ArrayRef<Claim> masks,
   return left;
 }
 
-/// Moves the tiles that only `block` uses into it.
-static void pullIn(Block *block, Value value) {
-  Operation *op = value.getDefiningOp();
-  if (!op || !isa<TileType>(value.getType()) ||
+/// Moves the tile of `use` into its block, if nothing else uses that. A mask
+/// that something does use is copied, so that it is computed only there.
+static void pullIn(OpOperand &use) {
+  Block *block = use.getOwner()->getBlock();
+  Operation *op = use.get().getDefiningOp();
+  if (!op || !isa<TileType>(use.get().getType()) ||
       !isa<ElementwiseOp, BroadcastOp, ReshapeOp, IotaOp>(op) ||
-      op->getBlock() != block->getParentOp()->getBlock() ||
-      llvm::any_of(op->getUsers(),
-                   [&](Operation *user) { return user->getBlock() != block; }))
+      op->getBlock() != block->getParentOp()->getBlock())
     return;
-  op->moveBefore(&block->front());
-  for (Value operand : op->getOperands())
-    pullIn(block, operand);
+  auto isInside = [&](OpOperand &each) {
+    return each.getOwner()->getBlock() == block;
+  };
+  if (llvm::all_of(op->getUses(), isInside)) {
+    op->moveBefore(&block->front());
+  } else if (isa<IntegerType>(elementOf(use.get()))) {
+    Value shared = use.get();
+    op = OpBuilder::atBlockBegin(block).clone(*op);
+    shared.replaceUsesWithIf(op->getResult(0), isInside);
+  } else {
+    return;
+  }
+  for (OpOperand &operand : op->getOpOperands())
+    pullIn(operand);
 }
 
 static void guard(SelectOp select, bool keepsFirst) {
@@ -213,8 +226,9 @@ static void guard(SelectOp select, bool keepsFirst) {
   scf::YieldOp::create(b, kept);
   b.setInsertionPointToStart(branch.elseBlock());
   select->moveBefore(scf::YieldOp::create(b, select.getResult()));
-  for (Value operand : select->getOperands())
-    pullIn(branch.elseBlock(), operand);
+  for (OpOperand &operand : select->getOpOperands())
+    pullIn(operand);
+  sortTopologically(branch.elseBlock());
 }
 
 void guardMasks(scf::ForOp loop) {

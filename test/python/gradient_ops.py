@@ -305,6 +305,17 @@ def capped_attention(q, k, v, bias):
     return o
 
 
+@like((5, 3), (7, 3), (7, 3))
+def weighted_means(q, k, v):
+    """The sums that the weights are divided by are used again."""
+    o = tw.empty_like(q)
+    for m in tw.tiles(q.shape[0], size=[2, 4]):
+        w = 1 + (q[m, :] @ k[:, :].T) ** 2
+        total = tw.sum(w, axis=1, keepdims=True)
+        o[m, :] = tw.sin((w / total).astype(v.dtype) @ v[:, :]) * tw.log(total)
+    return o
+
+
 @like((3, 5))
 def around_maxima(x):
     """Only the first maximum cancels out."""

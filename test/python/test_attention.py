@@ -1,6 +1,7 @@
 """The library's attention, against its formula in float64."""
 
 import pytest
+import python_ops
 import torch
 from torch.nn import functional
 from torch.testing import assert_close
@@ -257,6 +258,25 @@ class TestPaged:
 
 
 class TestNaturalAttention:
+    @pytest.mark.parametrize("size", [64, 128])
+    @pytest.mark.parametrize("dtype", TOLERANCE, ids=str)
+    def test_the_formulas_gradients(self, device, dtype, size):
+        tensors = inputs(device, (1, 1), (300, 300), (size, size), dtype)
+        compare(
+            lambda *args: python_ops.attention(*args, True),
+            lambda *args: reference.attention(*args, is_causal=True),
+            tensors,
+        )
+
+    def test_a_row_of_nan_with_no_gradient_gives_none(self, device):
+        q, k, v = inputs(device, (1, 1), (300, 300), (16, 16))
+        with torch.no_grad():
+            q[:, :, 200:] = torch.nan
+        o = python_ops.attention(q, k, v)
+        dq, dv = torch.autograd.grad(o[:, :, :200].sum(), (q, v))
+        expected = reference.attention(q[:, :, :200], k, v).sum()
+        assert_close((dq, dv), torch.autograd.grad(expected, (q, v)))
+
     def test_paged_decode(self, device):
         q = randn((3, 8, 64), torch.float16, device, grad=False)
         k, v = (randn((60, 16, 2, 64), q.dtype, device, grad=False) for _ in "kv")

@@ -112,9 +112,7 @@ class TestPlans:
         source = backward_of(CALLS[name][0], arguments(name, "cpu"))
         return re.findall(r"launch @(\w+)", source)
 
-    @pytest.mark.parametrize(
-        "name", ["differences", "gated_halves", "even_and_odd"]
-    )
+    @pytest.mark.parametrize("name", ["differences", "gated_halves", "even_and_odd"])
     def test_shifted_and_strided_reads_take_one_kernel(self, name):
         source = backward_of(CALLS[name][0], arguments(name, "cpu"))
         assert "scratch" not in source
@@ -147,6 +145,17 @@ class TestPlans:
         assert "gated_products_forward" not in again
         assert "dot" in again.split("@gated_products_gradient")[1]
         assert "dot" not in saved.split("@gated_products_gradient")[1]
+
+    def test_a_saved_mean_spares_two_products(self):
+        op, args = CALLS["attention"][0], arguments("attention", "cpu")
+        kernel = backward_of(op, args, 2).split("@attention_gradient(")[1]
+        sums = re.findall(r"(%\d+) = .* : (tile<.*)\n.* reduce add \1 ", kernel)
+        assert [shape for _, shape in sums] == ["tile<M x q_3 x f64>"]
+
+    def test_a_second_reader_adds_in_place(self):
+        source = backward_of(plain_ops.clip_by_norm, [torch.ones(9), 1.0])
+        assert "scratch : view<g_0 x" not in source
+        assert "add_gradient" not in source
 
     def test_ties_are_not_counted_for_a_softmax(self):
         source = backward_of(CALLS["attention"][0], arguments("attention", "cpu"))
