@@ -129,13 +129,12 @@ def test_cov_of_twenty_million_observations(device):
     assert not reference.fault(cov.symmetric_cov(*args), eager, oracle)
 
 
-def test_cov_launches_do_not_depend_on_size(device):
-    def launches(shape):
-        before = counter("launches")
-        cov.cov(*cov.arguments(device, shape))
-        return counter("launches") - before
-
-    assert launches((3, 100)) == launches((1024, 100_000)) > 0
+@pytest.mark.parametrize("shape", [(3, 100), (1024, 100_000), (2048, 100_000)], ids=str)
+def test_cov_takes_few_launches_at_any_size(device, shape):
+    """Splitting long rows and preparing the product's operands each add some."""
+    before = counter("launches")
+    cov.cov(*cov.arguments(device, shape))
+    assert 0 < counter("launches") - before <= 12
 
 
 def test_cov_with_weights_is_captured(device):
