@@ -208,9 +208,22 @@ public:
 private:
   static constexpr size_t kMostRounds = 4;
 
-  /// Fewer where arithmetic, not memory, takes the time.
-  int64_t tripElements() const {
-    return kTripElements / std::max<int64_t>(effort / 4, 1);
+  /// Fewer where arithmetic, not memory, takes the time, or where the partial
+  /// results of a trip's elements would leave room for few blocks.
+  int64_t tripElements(bool isPart = true) const {
+    constexpr int64_t manyWords = 4;
+    int64_t words = 0;
+    for (ArrayRef<Operation *> sinks : groups) {
+      int64_t own = 0;
+      for (Operation *sink : sinks)
+        for (Type type : sink->getResultTypes())
+          if (isa<ReduceOp>(sink))
+            own += elementOf(type).isF64() || elementOf(type).isInteger(64) ? 2
+                                                                            : 1;
+      words = std::max(words, own);
+    }
+    return kTripElements /
+           std::max(effort / 4, isPart && words >= manyWords ? manyWords : 1);
   }
 
   Count elementsOf(Value tile) const {
@@ -357,8 +370,8 @@ private:
                      [](Operation *op) {
                        return isa<ScanOp>(op) || op->hasAttr(kOrdered);
                      })
-            ? 2 * tripElements()
-            : tripElements();
+            ? 2 * tripElements(isPart)
+            : tripElements(isPart);
     Count preferred =
         all.threshold(elements, 16) / all.mostElements(kernel, over);
     // There are only so many parts, and each result of theirs takes registers.
@@ -457,7 +470,7 @@ void offerSplits(Alternatives &all) {
   SetVector<Attribute> extents;
   for (AccessOp access : collect<AccessOp>(all.kernel))
     for (Attribute extent : shapeOf(access.getData()))
-      if (isSetByCall(all.kernel, extent))
+      if (isSetByCall(all.kernel, extent) || asConstant(extent) > kMostAcross)
         extents.insert(extent);
   if (extents.empty() || extents.size() > mostExtents || hasDot(all.kernel))
     return;

@@ -106,7 +106,7 @@ private:
         llvm::bit_width<uint64_t>(
             std::max<int64_t>(factsOfSize(extent, kernel).max, 1) - 1) +
         isFloat;
-    if (width + tieBits > 64) {
+    if (width > 32 || width + tieBits > 64) {
       SmallVector<Value> sorted =
           sort({rank, b.cast(tie, b.getIntegerType(tieBits < 32 ? 32 : 64))});
       return {sorted[0], sorted[1]};

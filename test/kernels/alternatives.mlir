@@ -9,6 +9,12 @@ tile.op @total(%x: view<N x f32>) -> (%total: view<f32>) grid(1) {
   store %s, %total[]
 }
 
+// A long axis is split even if its length is a number.
+// CASE: x=f32[20000,3]
+tile.op @fixed_length(%x: view<20000 x 3 x f32>) -> (%total: view<3 x f32>) grid(3) {
+  store reduce add(load %x[0, program_id(0)] along [0] : tile<20000 x f32>), %total[program_id(0)]
+}
+
 // Two rounds of reductions, and a store that does not run along the split axis.
 // CASE: T={f32|bf16} x=T[{64|300},{5|72}] --relative=1e-5
 tile.op @moments<T in [f32, bf16]>(%x: view<M x N x T>)

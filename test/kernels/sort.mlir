@@ -86,3 +86,12 @@ tile.op @sifted<T in [f32, bf16]>(%x: view<B x D x T>, %shift: view<D x f32>)
   store %from, %at[%row, 0]
   store top_k(%v, 3 smallest), %low[%row, 0]
 }
+
+// One element needs no bits for its position, and this one still leaves no room.
+// CASE: x=i64[1]:(4294967298) y==(4294967298) at==(0)
+tile.op @one_wide_key(%x: view<N x i64>) -> (%y: view<N x i64>, %at: view<N x i64>) grid(1) {
+  %v = load %x[0] : tile<N x i64>
+  %sorted, %places = sort %v along 0
+  store %sorted, %y[0]
+  store %places, %at[0]
+}

@@ -11,7 +11,8 @@ tile.op @registers(%x: view<N x f32>) -> (%y: view<N x f32>) grid(1) {
   // REGISTERS-NEXT: %v = load
   // REGISTERS: note: use a smaller tile, or loop over its parts
   %v = load %x[0] : tile<16777216 x f32>
-  store %v, %y[0]
+  %sorted, %_ = sort %v along 0
+  store %sorted, %y[0]
 }
 
 // The count of elements does not fit 64 bits.

@@ -93,9 +93,10 @@ Generator::Value Generator::factor(const Shape &shape, DType type,
     std::swap(at[0], at[1]);
   }
   // A negative number in an unsigned view is large, and FP8 sums have few bits.
-  std::string source = view(
-      Role::In, stored,
-      random.oneIn(8) && byteSize(type) > 1 ? anyType() : type, /*whole=*/true);
+  DType held = random.oneIn(8) && byteSize(type) > 1 ? anyType() : type;
+  if (held != type && isUnsigned(held))
+    held = DType::I32;
+  std::string source = view(Role::In, stored, held, /*whole=*/true);
   std::string mask = random.oneIn(2) ? where(shape) : "";
   Value loaded = define(cat("load ", source, "[", rt::join(at), "]",
                             turned ? " along [1, 0]" : "",
