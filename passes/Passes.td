@@ -319,8 +319,7 @@ def PrepareDotsPass : KernelPass<"tile-prepare-dots"> {
     %c  = add %acc, %s6
     ```
 
-    - If the result is small, `%s6` starts from zero too, and `%s5` is added to it outside the tensor
-      cores, which round toward zero. The last sum is then in `f64`, if a loop carries it.
+    - That last sum is in `f64` if a loop carries it and it is small.
     - A dot that is still smaller than one instruction is widened with zeros.
     - A product of FP8 starts from zero for each 128 of its depth, and is then added in `f32`.
     - wgmma takes only its left operand from registers. So in a loop, a dot whose left operand is

@@ -200,7 +200,7 @@ static bool needsF32Accuracy(DotOp op) {
          !op.getTf32();
 }
 
-/// With `hasRoom`, the registers allow sums of f64, and one more of f32.
+/// With `hasRoom`, the registers allow sums of f64.
 static void prepare(DotOp op, bool hasRoom) {
   TileBuilder at(op);
   Value left = op.getA(), right = op.getB();
@@ -262,15 +262,9 @@ static void prepare(DotOp op, bool hasRoom) {
     };
     if (splits) {
       std::array<Value, 3> x = partsOf(b, left), y = partsOf(b, right);
-      for (auto [i, j] : {std::pair(1, 0), {0, 1}, {1, 1}, {2, 0}, {0, 2}})
+      for (auto [i, j] :
+           {std::pair(1, 0), {0, 1}, {1, 1}, {2, 0}, {0, 2}, {0, 0}})
         multiply(x[i], y[j]);
-      // By itself the largest is nearly exact, so its sum loses less.
-      Value rest = hasRoom
-                       ? std::exchange(result, b.broadcast(b.zero(own), type))
-                       : Value();
-      multiply(x[0], y[0]);
-      if (rest)
-        result = b.apply<AddOp>(result, rest);
     } else {
       multiply(left, right);
     }

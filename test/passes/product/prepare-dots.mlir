@@ -22,8 +22,7 @@ tile.op @six_parts(%x: view<M x N x f32>, %y: inout view<M x N x f32>) grid(1) {
   // CHECK-NEXT: %[[S3:.*]] = dot %[[A1]], %[[B1]], %[[S2]]
   // CHECK-NEXT: %[[S4:.*]] = dot %{{.*}}, %[[B0]], %[[S3]]
   // CHECK-NEXT: %[[S5:.*]] = dot %[[A0]], %{{.*}}, %[[S4]]
-  // CHECK: %[[LARGEST:.*]] = dot %[[A0]], %[[B0]],
-  // CHECK-NEXT: %[[S6:.*]] = add %[[LARGEST]], %[[S5]]
+  // CHECK-NEXT: %[[S6:.*]] = dot %[[A0]], %[[B0]], %[[S5]]
   // CHECK-NEXT: add %[[ACC]], %[[S6]]
   %a   = load %x[0, 0] : tile<16 x 64 x f32>
   %b   = load %x[0, 0] : tile<64 x 32 x f32>
