@@ -15,6 +15,7 @@
 #include "dialect/tile/Build.h"
 #include "dialect/tile/Size.h"
 #include "passes/Passes.h"
+#include "passes/analysis/Movement.h"
 #include "passes/analysis/Remarks.h"
 
 using namespace mlir;
@@ -157,6 +158,13 @@ private:
     SmallVector<Value> others = partners(half | (kept - 1));
     keys = choose(isLess(others, keys), others, keys);
     int64_t gone = half * inner();
+    // The halves are in opposite orders until they are sorted. A warp sorts its
+    // own copy, but shared memory holds just one, so then they must be equal.
+    if (!llvm::is_contained(layout.registers, gone) &&
+        distantBits(layout, (kept - 1) * inner()))
+      keys = choose(
+          b.apply<EqOp>(b.apply<AndOp>(position(), b.index(gone)), b.index(0)),
+          keys, partners(half));
     auto without = [&](int64_t basis) {
       return basis > gone ? basis / 2 : basis < gone ? basis : 0;
     };

@@ -33,6 +33,16 @@ static int64_t leastSelectedChunk(KernelOp kernel, Attribute extent) {
   return least;
 }
 
+/// The most keys that a top-k sorts for each position along `extent`.
+static int64_t keysAlong(KernelOp kernel, Attribute extent) {
+  int64_t keys = 1;
+  for (SortKeysOp op : collect<SortKeysOp>(kernel))
+    if (Value tile = op.getKeys()[0]; llvm::is_contained(shapeOf(tile), extent))
+      keys = std::max(keys, paddedCount(tile.getType(), kernel) /
+                                paddedExtent(extent, kernel));
+  return keys;
+}
+
 /// The shared memory that the dots' operands take for each position along
 /// `extent`. An f32 one is loaded, and then held again in three parts.
 static int64_t bytesAlong(KernelOp kernel, Attribute extent) {
@@ -82,12 +92,15 @@ static std::pair<Attribute, int64_t> chooseCut(KernelOp kernel,
   if (isScanned(kernel, widest))
     elements =
         512 * kernel.getCluster().value_or(1) * kernel.getWarps().value_or(16);
-  // A top-k sorts on every trip, so it takes few.
+  // A top-k sorts on every trip, so it takes few. One block can take more
+  // if it sifts them first.
   int64_t selected = leastSelectedChunk(kernel, widest);
   if (selected)
     elements = std::min(
         elements * static_cast<int64_t>(llvm::bit_floor<uint64_t>(across)),
-        2048 * blocks);
+        2048 * std::max(blocks,
+                        std::min<int64_t>(across / keysAlong(kernel, widest),
+                                          kernel.getWarps().value_or(16) / 2)));
   int64_t chunk = std::max<int64_t>(
       {selected ? std::min(elements / across, widestExtent / 2)
                 : elements / across,

@@ -87,6 +87,17 @@ tile.op @sifted<T in [f32, bf16]>(%x: view<B x D x T>, %shift: view<D x f32>)
   store top_k(%v, 3 smallest), %low[%row, 0]
 }
 
+// The few keys that are kept lie in several warps, each of which then uses its own copy.
+// CASE: x=f32[24,1024]:shuffle cluster=2 warps=16
+// CASE: x=f32[24,1024]:shuffle cluster=4 warps=8
+tile.op @kept_in_warps(%x: view<B x D x f32>) -> (%y: view<B x 5 x f32>, %at: view<B x 5 x i64>)
+    grid(B / 2) {
+  %row = program_id(0) * 2
+  %best, %from = top_k load %x[%row, 0] where iota(D) % 7 != 3 : tile<2 x D x f32>, 5
+  store %best, %y[%row, 0]
+  store %from, %at[%row, 0]
+}
+
 // One element needs no bits for its position, and this one still leaves no room.
 // CASE: x=i64[1]:(4294967298) y==(4294967298) at==(0)
 tile.op @one_wide_key(%x: view<N x i64>) -> (%y: view<N x i64>, %at: view<N x i64>) grid(1) {
