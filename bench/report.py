@@ -29,7 +29,7 @@ workload take turns in one run, in rotating order, with L2 flushed before each c
 unless the row says "graph replay". Each result is checked against float64, large ones
 on a sample of rows. "Copy" is a device copy of the bytes that the op must move; in a
 graph, it is our copy kernel. "Eager" products are cuBLAS's. The page may merge several
-runs, but each row is from one. Liger's losses and `cov` with weights wait for the GPU,
+runs, but each row is from one, and names its GPU if that is another. Liger's losses and `cov` with weights wait for the GPU,
 so their times include some of the host's, and vary with it. Where both sides run at a
 copy's speed, a ratio moves by about 1% from run to run.
 
@@ -122,7 +122,7 @@ def _case_row(entry: Entry) -> list[str]:
         entry["runs"].get(who or "", {}) for who in (ours_in(entry), best_peer(entry))
     ]
     return [
-        entry["name"],
+        entry["name"] + entry.get("mark", ""),
         _cell(entry, "tuned"),
         _bold(_cell(entry, "untuned"), untuned_is_slow(entry)),
         *(_cell(entry, who) for who in (*PEERS, "copy")),
@@ -152,7 +152,7 @@ def _sweep_row(series: str, entries: list[Entry]) -> list[str]:
             label = entry["name"].removeprefix(entry["series"]).strip()
             notes.append(f"{label}: {', '.join(faults)}")
     return [
-        series,
+        series + "".join({entry.get("mark", "") for entry in entries}),
         f"{len(entries)}, from {entries[0]['x']} to {entries[-1]['x']}",
         f"{min(ratios):.2f}x to {max(ratios):.2f}x" if ratios else "",
         _target(entries[0]),
@@ -171,7 +171,7 @@ def _latency_row(name: str, entry: Entry) -> list[str]:
     times = dict(entry["times"])
     ours = times.pop("ours")
     return [
-        f"{name} ({entry['unit']})",
+        f"{name}, in {entry['unit']}{entry.get('mark', '')}",
         _bold(_number(ours), ours > entry["limit"]),
         "; ".join(f"{who}: {_number(time)}" for who, time in times.items()),
         f"at most {entry['rule']}",
@@ -185,11 +185,11 @@ def write_docs(results: Entry, folder: Path = DOCS, notes: Sequence[str] = ()) -
     entries = list(results["cases"].values())
     met = sum(not misses(entry) for entry in entries)
     summary = f"{met} of {len(entries)} workloads meet their targets."
-    parts = ["# Performance", f"{summary} Measured with: {machine}.", *notes, _METHOD]
+    parts = ["# Performance", f"{summary} Measured with: {machine}."]
     families = ratios_by_family(results["cases"])
     if families:
         plot(families, folder / "performance.png")
-        parts.insert(2, "![Tilewright's speed beside its peers](performance.png)")
+        parts.append("![Tilewright's speed beside its peers](performance.png)")
 
     def add(title: str, head: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         if rows:
@@ -205,6 +205,7 @@ def write_docs(results: Entry, folder: Path = DOCS, notes: Sequence[str] = ()) -
         ["Kind", "Workloads", "Geometric mean", "Least", "Most"],
         [_family_row(*item) for item in families.items()],
     )
+    parts += [*notes, "## Method", _METHOD]
     add_cases("Headline workloads", "row")
     bounded = [e for e in entries if e.get("most_scratch") and e["group"] != "sweep"]
     add(
@@ -229,21 +230,25 @@ def write_docs(results: Entry, folder: Path = DOCS, notes: Sequence[str] = ()) -
 
 
 def merge(runs: Sequence[Entry]) -> Entry:
-    """A later run replaces a whole case: ratios hold only within one run."""
-    gpus = sorted({run["machine"]["GPU"] for run in runs})
-    if len(gpus) > 1:
-        raise SystemExit(f"error: cannot merge results from {' and '.join(gpus)}")
-    return {
-        section: {key: value for run in runs for key, value in run[section].items()}
-        for section in ("machine", "latency", "cases")
-    }
+    """A later run replaces a whole case: ratios hold only within one run.
+
+    The first run's GPU is the page's. What ran on another is marked with its name.
+    """
+    merged: Entry = {"machine": runs[0]["machine"], "latency": {}, "cases": {}}
+    for run in runs:
+        gpu = run["machine"]["GPU"]
+        mark = f" ({gpu.removeprefix('NVIDIA ')})" * (gpu != merged["machine"]["GPU"])
+        for section in ("latency", "cases"):
+            for key, entry in run[section].items():
+                merged[section][key] = entry | {"mark": mark}
+    return merged
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("json", nargs="+", type=Path, help="later files win")
     parser.add_argument("--out", type=Path, default=DOCS, help="the folder to write")
-    parser.add_argument("--note", action="append", help="a paragraph for the top")
+    parser.add_argument("--note", action="append", help="text for above the tables")
     options = parser.parse_args()
     runs = [json.loads(path.read_text()) for path in options.json]
     write_docs(merge(runs), options.out, options.note or ())

@@ -470,7 +470,9 @@ void offerSplits(Alternatives &all) {
   SetVector<Attribute> extents;
   for (AccessOp access : collect<AccessOp>(all.kernel))
     for (Attribute extent : shapeOf(access.getData()))
-      if (isSetByCall(all.kernel, extent) || asConstant(extent) > kMostAcross)
+      if (int64_t length = asConstant(extent).value_or(0);
+          isSetByCall(all.kernel, extent) ||
+          (length > kMostAcross && llvm::isUInt<32>(length)))
         extents.insert(extent);
   if (extents.empty() || extents.size() > mostExtents || hasDot(all.kernel))
     return;

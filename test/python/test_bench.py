@@ -74,6 +74,9 @@ def test_only_our_faults_fail_a_run():
     assert not report.any_fault(results(tuned={"us": 1}, liger={"fault": "absent"}))
 
 
-def test_results_from_two_gpus_do_not_merge():
-    with pytest.raises(SystemExit, match="A and B"):
-        report.merge([results("A"), results("B")])
+def test_rows_from_another_gpu_say_so(tmp_path):
+    runs = results("A", untuned={"us": 1}), results("B", "cliff", untuned={"us": 2})
+    report.write_docs(report.merge(runs), tmp_path)
+    page = (tmp_path / "performance.md").read_text()
+    assert "| op row | 1 |" in page
+    assert "| op cliff (B) | 2 |" in page
