@@ -29,9 +29,10 @@ workload take turns in one run, in rotating order, with L2 flushed before each c
 unless the row says "graph replay". Each result is checked against float64, large ones
 on a sample of rows. "Copy" is a device copy of the bytes that the op must move; in a
 graph, it is our copy kernel. "Eager" products are cuBLAS's. The page may merge several
-runs, but each row is from one, and names its GPU if that is another. Liger's losses and `cov` with weights wait for the GPU,
-so their times include some of the host's, and vary with it. Where both sides run at a
-copy's speed, a ratio moves by about 1% from run to run.
+runs, but each row is from one, and names its GPU if that is another. Liger's losses and
+`cov` with weights wait for the GPU, so their times include some of the host's, and vary
+with it. Where both sides run at a copy's speed, a ratio moves by about 1% from run to
+run.
 
 "Speed" is ours, tuned if that was timed, over that of the fastest peer or of the copy.
 **A miss is in bold**, and so is an untuned time more than 10% over the tuned one. Peak
