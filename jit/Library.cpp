@@ -12,7 +12,7 @@ namespace {
 struct LibraryFile {
   llvm::StringRef name, text;
 
-  /// Those in a folder are only there to be imported.
+  /// Those in a folder are not for users to call.
   bool isListed() const { return !name.contains('/'); }
 };
 } // namespace
@@ -40,8 +40,8 @@ std::optional<llvm::StringRef> findLibraryOp(llvm::StringRef name) {
   llvm::Regex definition("^tile\\.op @" + llvm::Regex::escape(name) + "[<(]",
                          llvm::Regex::Newline);
   for (const LibraryFile &file : kLibrary)
-    if (file.isListed() && (file.name == name || (file.text.contains(name) &&
-                                                  definition.match(file.text))))
+    if (file.name == name || (file.isListed() && file.text.contains(name) &&
+                              definition.match(file.text)))
       return file.name;
   return std::nullopt;
 }

@@ -7,7 +7,7 @@ from tilewright._frameworks import Tensor
 from tilewright._register import register
 from tilewright.ops import _geglu_mlp, _library
 
-_FILE = "decoder_layer"
+_FILE = "internal/decoder_layer"
 
 
 def _norm_and_rotate(

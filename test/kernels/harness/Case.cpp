@@ -108,7 +108,9 @@ Suite Suite::fromFile(const std::string &path) {
   text << file.rdbuf();
   Suite suite = fromSource(text.str(), path);
   if (path.ends_with(".cases")) {
-    suite.path = fs::path(path).stem();
+    bool isInternal = fs::path(path).parent_path().filename() == "internal";
+    suite.path =
+        (isInternal ? "internal/" : "") + fs::path(path).stem().string();
     suite.source.clear();
   }
   if (fs::path(path).parent_path().filename() == "grad") {

@@ -1,4 +1,4 @@
-// Fused steps of a Transformer's decoder layer, for tilewright.transformers.
+// Fused steps of a Transformer's decoder layer, for tilewright.transformers alone.
 
 tile.import "internal/gated_mlp.mlir"
 
