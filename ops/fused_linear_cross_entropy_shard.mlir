@@ -4,7 +4,7 @@
 // A gradient needs the sums of all shards, so the backward computes the logits again.
 
 tile.import "cross_entropy_shard.mlir"
-tile.import "fused_linear_cross_entropy.mlir"
+tile.import "internal/logits_again.mlir"
 
 // Each target as one of the shard's own classes, Q if another shard has it, or -1 if ignored.
 tile.op private @shard_labels<I in [i64, i32]>(%target: view<N x I>, %ignore_index: i64,

@@ -149,21 +149,6 @@ tile.op private @logit_slopes_from_kept<T in [f32, f16, bf16], W in [f32, f16, b
       %below[%row, %column]
 }
 
-// The same gradient, from logits that are computed again.
-tile.op private @logit_slopes_again<T in [f32, f16, bf16], W in [f32, f16, bf16],
-    CAP in [0, 1], SMOOTH in [0, 1]>(%x: view<R x H x T>, %w: view<Q x H x T>,
-    %bias: optional view<V x T>, %ce_weight: optional view<V x W>, %softcap: f32,
-    %cap: i1 as CAP, %smooth: i1 as SMOOTH, %from: i64 as FROM,
-    %labels: view<R x 1 x i64>, %slopes: view<R x 4 x f32>) -> (%dlogits: view<R x Q x T>)
-    tune(ROWS in [64, 128] = 2 * R - 1, C in [128, 256] = 256 - 128 * min(CAP + SMOOTH, 1),
-         BK in [32, 64] = 64)
-    grid(cdiv(R, ROWS), cdiv(Q, C)) {
-  %row = program_id(0) * ROWS
-  %z   = @capped(@logits_at<ROWS, C, BK>(%x, %w, %bias, FROM), %softcap, CAP == 1)
-  store @logit_slopes<CAP, SMOOTH>(%z, %ce_weight, %softcap, %labels, %slopes, %row,
-      FROM + program_id(1) * C), %dlogits[%row, program_id(1) * C]
-}
-
 // x with zeros for its ignored rows, since zero times NaN is NaN.
 tile.op private @logit_kept_rows<T in [f32, f16, bf16]>(%x: view<R x H x T>,
     %labels: view<R x 1 x i64>) -> (%y: view<R x H x T>) grid(cdiv(H, 512), cdiv(R, 4)) {
@@ -171,4 +156,40 @@ tile.op private @logit_kept_rows<T in [f32, f16, bf16]>(%x: view<R x H x T>,
   %kept = (load %labels[%row, 0] : tile<4 x 1 x i64>) >= 0
   %v    = load %x[%row, program_id(0) * 512] : tile<4 x 512 x T>
   store select(%kept, %v, 0.0), %y[%row, program_id(0) * 512]
+}
+
+// The losses of R rows, with `each` classes in one launch. `below` is room for the
+// rows' logits, and gets their gradient. Without it, there is none.
+tile.op private @loss_of_rows<T in [f32, f16, bf16], I in [i64, i32], W in [f32, f16, bf16],
+    SMOOTH in [0, 1], C in [256, 128]>(%x: view<R x H x T>, %w: view<V x H x T>,
+    %bias: optional view<V x T>, %target: view<R x I>, %ce_weight: optional view<V x W>,
+    %ignore_index: i64, %smoothing: f32, %lse_square_scale: f32, %softcap: f32,
+    %smooth: i1 as SMOOTH, %width: i64 as C, %each: i64, %scales: optional view<2 x f32>,
+    %gain: optional view<1 x f32>)
+    -> (%loss: optional view<R x f32>, %ce: optional view<R x f32>,
+        %z_loss: optional view<R x f32>, %stats: optional view<R x 3 x f32>,
+        %predicted: optional view<R x i64>, %logits: optional view<R x KEPT x T>,
+        %labels: optional view<R x 1 x i64>, %slopes: optional view<R x 4 x f32>,
+        %below: optional view<R x V x T>) {
+  %sums   = scratch : view<2 + 2 * SMOOTH x cdiv(V, C) x R x f32>
+  %picked = scratch : view<R x f32>
+  %best   = scratch where present(%predicted) : view<cdiv(V, C) x R x i64>
+  for %from = 0 to V step %each {
+    launch @logit_tile_sums(%x, slice %w along 0 from %from size %each, %bias, %target,
+        %ce_weight, V, %softcap, %softcap > 0.0, %smooth, C, %from)
+        -> (%sums, %picked, %best, %logits, %below)
+  }
+  launch @merge_logit_sums(%sums, %picked, %target, %ce_weight, V, %ignore_index,
+      %smoothing, %lse_square_scale, %smooth) -> (%loss, %ce, %z_loss, %stats)
+  if present(%predicted) {
+    launch @logit_predictions(%sums, %best, %target, %ignore_index) -> (%predicted)
+  }
+  if present(%slopes) {
+    launch @logit_row_slopes(%target, %ce_weight, V, %ignore_index, %smoothing,
+        %lse_square_scale, %stats, %scales, %gain, absent = 1.0) -> (%labels, %slopes)
+  }
+  if present(%below) {
+    launch @logit_slopes_from_kept(%below, %sums, %picked, %ce_weight, %softcap,
+        %softcap > 0.0, %smooth, C, %labels, %slopes) -> ()
+  }
 }

@@ -103,6 +103,11 @@ class TestFusedLinearCrossEntropy:
             gradients(args, scratch_limit=limit)
         assert max(made) <= limit + 40 * 1800
 
+    @pytest.mark.parametrize("limit", [1 << 30, 800 * 368, 0])
+    def test_f16_in_chunks(self, device, limit):
+        sizes = {"rows": 1800, "width": 8, "classes": 136, "dtype": torch.float16}
+        check_loss(device, limit, **sizes, **OPTIONS["all"] | {"z_scale": 0.0})
+
     def test_many_chunks_are_rounded_once(self, device):
         """Each adds less than half of the sum's last bit in bf16."""
         x = torch.full((768 * 9, 8), 2.0**-10, dtype=torch.bfloat16, device=device)
@@ -134,8 +139,9 @@ class TestFusedLinearCrossEntropy:
 
     @both_ways
     @every_reduction
-    def test_ignored_rows_may_hold_anything(self, device, limit, reduction):
-        x, weight, target, bias, *_ = arguments(device, dtype=torch.bfloat16)
+    @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=str)
+    def test_ignored_rows_may_hold_anything(self, device, limit, reduction, dtype):
+        x, weight, target, bias, *_ = arguments(device, dtype=dtype)
         target[3:5] = -100
 
         def run(x):
@@ -176,31 +182,62 @@ class TestFusedLinearCrossEntropy:
         assert torch.equal(tokens, best.where(target != -100, -1))
         assert same_bits(loss, op(x, weight, target, bias))
 
-    def test_f16_gradients_get_the_loss_scale_before_rounding(self, device):
-        x, weight, target, *_ = arguments(device, rows=256, dtype=torch.float16)
-        weight = (weight.detach() * 2.0**-12).requires_grad_()
+    @both_ways
+    @pytest.mark.parametrize(
+        ("reduction", "x_size", "weight_size", "loss_scale"),
+        [
+            ("mean", 1, 2**-12, 65536),
+            ("mean", 2**-10, 2**8, 1000),
+            ("sum", 2**11, 2**-11, 0.25),
+        ],
+    )
+    def test_f16_gradients_neither_underflow_nor_overflow(
+        self, device, limit, reduction, x_size, weight_size, loss_scale
+    ):
+        x, weight, target, bias, *_ = arguments(device, rows=256, dtype=torch.float16)
+        x = (x.detach() * x_size).requires_grad_()
+        weight = (weight.detach() * weight_size).requires_grad_()
         ours, oracle = (
-            torch.autograd.grad(loss * 65536, x)[0]
+            torch.autograd.grad(loss * loss_scale, (x, weight, bias))
             for loss in (
-                op(x, weight, target),
-                formula(x.float(), weight.float(), target),
+                op(x, weight, target, bias, reduction=reduction, scratch_limit=limit),
+                formula(
+                    x.float(),
+                    weight.float(),
+                    target,
+                    bias.float(),
+                    None,
+                    -100,
+                    reduction,
+                ),
             )
         )
-        assert reference.relative_error(ours, oracle.double()) < 2e-3
+        for found, wanted in zip(ours, oracle, strict=True):
+            assert reference.relative_error(found.detach(), wanted.double()) < 1e-3
 
+    def test_f16_gradient_of_a_rare_class(self, device):
+        """Its probability, of e^-14, is too small for an f16 to hold unscaled."""
+        x = torch.ones(64, 8, dtype=torch.float16, device=device)
+        weight = torch.stack([0 * x[0], -1.75 * x[0]]).requires_grad_()
+        loss = op(x, weight, torch.zeros(64, dtype=torch.int64, device=device))
+        (found,) = torch.autograd.grad(65536 * loss, weight)
+        assert found[1, 0].item() == pytest.approx(0.054495, rel=1e-3)
+
+    @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=str)
     @pytest.mark.parametrize("way", ["eager", "default device", "mode", "compile"])
-    def test_backward_of_a_reduced_loss_only_rescales(self, device, way):
-        args = arguments(device, dtype=torch.bfloat16)
+    def test_backward_of_a_reduced_loss_only_rescales(self, device, way, dtype):
+        args = arguments(device, dtype=dtype)
         run = torch.compile(op, backend="aot_eager") if way == "compile" else op
         modes = {"default device": lambda: torch.device(device), "mode": Watching}
         with modes.get(way, contextlib.nullcontext)():
             loss = run(*args)
-            dloss = torch.full_like(loss, 0.25)
+            dloss = torch.full_like(loss, 1024)
             before = counter("launches")
             found = torch.autograd.grad(loss, leaves(args), dloss)
             assert counter("launches") - before == 3
-        for ours, whole in zip(found, gradients(args), strict=True):
-            assert same_bits(ours, whole / 4)
+        fourfold = torch.autograd.grad(op(*args), leaves(args), 4 * dloss)
+        for ours, larger in zip(found, fourfold, strict=True):
+            assert same_bits(ours, larger / 4)
 
     @pytest.mark.parametrize("kept", [0, 128, 512])
     def test_kept_logits_are_whole_tiles(self, device, kept):

@@ -38,19 +38,21 @@ def _with_grad(
     Tensor | None,
     Tensor | None,
     Tensor | None,
+    Tensor | None,
 ]:
     """Both losses, the predicted tokens, and then what only the backward sees."""
     options = ignore_index, reduction, label_smoothing, lse_square_scale, softcap
+    in_units = (for_x or for_weight or for_bias) and str(x.dtype) == "torch.float16"
     out = (
         *_losses.allocate(_NAME, "x", x, reduction, z_loss),
         *_library.wanted(True, _losses.is_reduced(reduction), False, predicts),
-        *_library.wanted(for_x, for_weight, for_bias),
+        *_library.wanted(for_x, for_weight, for_bias, in_units),
     )
     kernel = _library.kernel(_NAME, f"{_NAME}_with_grad")
-    loss, z, stats, scales, _, tokens, dx, dweight, dbias = kernel(
+    loss, z, stats, scales, _, tokens, dx, dweight, dbias, units = kernel(
         x, weight, target, bias, ce_weight, *options, scratch_limit, out=out
     )
-    return loss, z, tokens, stats, scales, dx, dweight, dbias
+    return loss, z, tokens, stats, scales, dx, dweight, dbias, units
 
 
 def _forward(
@@ -106,8 +108,9 @@ def _gradients(
     return kernel(*inputs, *options, *saved, *upstream, out=out)
 
 
-def _rescale(x: Tensor, by: Tensor) -> Tensor:
-    return _library.kernel(_NAME, f"{_NAME}_rescale")(x, by)
+def _rescale(x: Tensor, by: Tensor, unit: Tensor | None) -> Tensor:
+    kernel = _library.kernel(_NAME, f"{_NAME}_rescale")
+    return kernel(x, by, False, 1.0 if unit is None else unit)
 
 
 class _Early:
@@ -115,15 +118,20 @@ class _Early:
 
     intact = True
 
-    def times(self, dloss: Tensor, gradients: Sequence[Any]) -> list[Tensor | None]:
+    def times(
+        self, dloss: Tensor, gradients: Sequence[Any], units: Tensor | None
+    ) -> list[Tensor | None]:
+        pairs = zip(gradients, [None] * 3 if units is None else units, strict=True)
         if not _library.runs_directly(dloss, *gradients):
-            return [None if x is None else _rescale_op(x, dloss) for x in gradients]
+            return [None if x is None else _rescale_op(x, dloss, u) for x, u in pairs]
         self.intact = False
         kernel = _library.kernel(_NAME, f"{_NAME}_rescale")
         # A write through a `View` keeps the version, so a second backward may begin.
         return [
-            None if x is None else kernel(x, dloss, True, out=View(x))
-            for x in gradients
+            None
+            if x is None
+            else kernel(x, dloss, True, 1.0 if unit is None else unit, out=View(x))
+            for x, unit in pairs
         ]
 
 
@@ -133,7 +141,7 @@ def _save(inputs: Sequence[Any], outputs: Sequence[Any]) -> tuple[Any, ...]:
 
 def _backward(early: _Early, *args: Any, needed: Sequence[bool]) -> tuple[Any, ...]:
     *same, _, label_smoothing, lse_square_scale, softcap, _, limit = args[:12]
-    stats, scales, *made, dloss, dz_loss = args[12:19]
+    stats, scales, *made, units, dloss, dz_loss = args[12:20]
     wanted = needed[0], needed[1], needed[3]
     if (
         early.intact
@@ -141,7 +149,7 @@ def _backward(early: _Early, *args: Any, needed: Sequence[bool]) -> tuple[Any, .
         and (dz_loss is None or lse_square_scale == 0)
         and all(x is not None for x, wants in zip(made, wanted, strict=True) if wants)
     ):
-        dx, dweight, dbias = early.times(dloss, made)
+        dx, dweight, dbias = early.times(dloss, made, units)
     else:
         options = label_smoothing, lse_square_scale, softcap, limit
         dx, dweight, dbias = _gradients_op(
@@ -165,24 +173,28 @@ def _define(name: str, forward: Any, save: Any) -> Any:
 _define(
     _NAME,
     _forward,
-    lambda inputs, outputs: _save(inputs, [None, *outputs, None, None]),
+    lambda inputs, outputs: _save(inputs, [None, *outputs, None, None, None]),
 )
 _op = _define(f"{_NAME}_with_grad", _with_grad, _save)
 _gradients_op = register(f"tilewright::{_NAME}_backward", _gradients)
 _rescale_op = register(f"tilewright::{_NAME}_rescale", _rescale)
 
 
-def _makes_gradients_early(x: Tensor, reduction: int, has_z_loss: bool) -> bool:
+def _makes_gradients_early(
+    x: Tensor, reduction: int, lse_square_scale: float, return_z_loss: bool
+) -> bool:
     """Whether to make them beside the loss, before its own gradient is known."""
     if not _losses.is_reduced(reduction) or not is_torch(x):
         return False
+    if lse_square_scale == 0:
+        return True
     # A traced backward always gets a gradient for the z-loss.
-    if has_z_loss and _library.is_compiling(x):
+    if return_z_loss and _library.is_compiling(x):
         return False
     torch = sys.modules["torch"]
     lowered = _library.autocasts(x)
     dtype = torch.get_autocast_dtype(x.device.type) if lowered else x.dtype
-    # An f16 gradient underflows unless the loss's scale is applied before rounding.
+    # No bound on a z-loss's gradient is known in time to choose the units of an f16.
     return dtype != torch.float16
 
 
@@ -231,8 +243,7 @@ def fused_linear_cross_entropy(
         x, target = (_axes.merged(t, 0, len(rows)) for t in (x, target))
     inputs = x, weight, target, bias, ce_weight
     predicts = bool(return_predicted_tokens)
-    has_z_loss = bool(return_z_loss) and lse_square_scale != 0
-    early = _makes_gradients_early(x, options[1], has_z_loss)
+    early = _makes_gradients_early(x, options[1], lse_square_scale, return_z_loss)
     wanted = [early and _library.needs_gradient(t) for t in (x, weight, bias)]
     loss, z_loss, tokens, *_ = _op(*inputs, *options, scratch_limit, predicts, *wanted)
     z_loss = z_loss if return_z_loss else None
