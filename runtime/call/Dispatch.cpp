@@ -6,10 +6,12 @@
 #include "runtime/call/Bind.h"
 #include "runtime/cuda/Kernel.h"
 #include "runtime/support/Counters.h"
+#include "runtime/support/Parallel.h"
 #include "runtime/tune/Session.h"
 #include "runtime/tune/Tuner.h"
 
 #include <bit>
+#include <utility>
 
 namespace tilewright::rt {
 
@@ -78,8 +80,7 @@ const Kernel *tryConfig(const Run &run, Variant variant, const Config &config) {
 
 /// Null unless the call leaves SMs idle, and another config would use them.
 const Kernel *tryForFew(const Run &run, const Variant &variant,
-                        const Frame &frame) {
-  Grid grid(frame);
+                        const Grid &grid) {
   if (!grid.fits(kMaxCluster))
     return nullptr;
   // Rounded up as sizes are in a key, so that the order of calls does not
@@ -91,6 +92,33 @@ const Kernel *tryForFew(const Run &run, const Variant &variant,
   return config ? tryConfig(run, variant, *config) : nullptr;
 }
 
+const Kernel &loadKernel(const Run &run, const Variant &variant,
+                         const std::optional<Config> &winner,
+                         const Grid &grid) {
+  const Kernel *kernel = winner ? tryConfig(run, variant, *winner) : nullptr;
+  if (!kernel)
+    kernel = tryForFew(run, variant, grid);
+  return kernel ? *kernel
+                : run.op.module().kernel(*run.context, variant, nullptr);
+}
+
+TuningCase caseOf(const Run &run, int index, const CallKey &key) {
+  return {{index, key.facts(), run.op.settings().configs[index],
+           run.context->target(), key.tuningBuckets()},
+          key.tuningBuckets(),
+          run.context->gpu().name};
+}
+
+std::optional<Config> winnerOf(const Run &run, const TuningCase &subject) {
+  return run.tuning == TW_TUNING_OFF ? std::nullopt
+                                     : run.op.module().winners().find(subject);
+}
+
+KernelTable::Entry &entryOf(const Run &run, int index, const CallKey &key) {
+  return run.op.kernels()[{run.context, index, run.tuning != TW_TUNING_OFF,
+                           key.bytes()}];
+}
+
 /// The cold path: finds a winner, tunes or takes the default, and notes the
 /// choice in `entry`.
 [[gnu::noinline]] const Kernel &choose(const Run &run, int index,
@@ -98,17 +126,13 @@ const Kernel *tryForFew(const Run &run, const Variant &variant,
                                        KernelTable::Entry &entry) {
   if (run.session && run.session->replaced == &entry)
     return *run.session->replacement;
+  if (run.loadAhead && !entry.kernel)
+    std::exchange(run.loadAhead, nullptr)();
   Module &module = run.op.module();
-  Context &context = *run.context;
-  TuningCase subject{{index, key.facts(), run.op.settings().configs[index],
-                      context.target(), key.tuningBuckets()},
-                     key.tuningBuckets(),
-                     context.gpu().name};
+  TuningCase subject = caseOf(run, index, key);
 
   uint32_t epoch = module.winners().epoch();
-  std::optional<Config> winner;
-  if (run.tuning != TW_TUNING_OFF)
-    winner = module.winners().find(subject);
+  std::optional<Config> winner = winnerOf(run, subject);
   bool wanted = run.session ? !run.session->replaced &&
                                   run.session->visited.insert(&entry).second &&
                                   (!winner || run.options.retune)
@@ -120,27 +144,20 @@ const Kernel *tryForFew(const Run &run, const Variant &variant,
     winner = module.winners().find(subject);
   }
 
-  const Kernel *kernel = nullptr;
-  if (winner) {
+  if (winner)
     entry.settled = true;
-    kernel = tryConfig(run, subject.variant, *winner);
-  }
-  if (!kernel)
-    kernel = tryForFew(run, subject.variant, frame);
-  if (!kernel)
-    kernel = &module.kernel(context, subject.variant, nullptr);
+  const Kernel &kernel = loadKernel(run, subject.variant, winner, Grid(frame));
   // Or one thread could leave its epoch beside the older kernel of another.
   static std::mutex storing;
   std::lock_guard lock(storing);
-  entry.kernel.store(kernel, std::memory_order_release);
+  entry.kernel.store(&kernel, std::memory_order_release);
   entry.epoch.store(epoch, std::memory_order_release);
-  return *kernel;
+  return kernel;
 }
 
 const Kernel &findKernel(const Run &run, int index, const Frame &frame,
                          const CallKey &key) {
-  KernelTable::Entry &entry = run.op.kernels()[{
-      run.context, index, run.tuning != TW_TUNING_OFF, key.bytes()}];
+  KernelTable::Entry &entry = entryOf(run, index, key);
   // The epoch is read first: `choose` stores it after the kernel.
   bool current = entry.epoch == run.op.module().winners().epoch();
   const Kernel *kernel = entry.kernel.load(std::memory_order_acquire);
@@ -168,6 +185,25 @@ void launch(const Run &run, const Kernel &kernel, const Frame &frame,
 }
 
 } // namespace
+
+void MissingKernels::note(int index, const Frame &frame) {
+  Grid grid(frame);
+  if (grid.empty())
+    return;
+  CallKey key(run.op.module().keyLayout(index), frame, !grid.fits(kMaxCluster));
+  KernelTable::Entry &entry = entryOf(run, index, key);
+  if (!entry.kernel && noted.insert(&entry).second)
+    loads.emplace_back([this, grid, subject = caseOf(run, index, key)] {
+      loadKernel(run, subject.variant, winnerOf(run, subject), grid);
+    });
+}
+
+void MissingKernels::load() const {
+  parallelFor(loads.size(), [&](size_t index) {
+    ContextScope scope(*run.context);
+    loads[index]();
+  });
+}
 
 void dispatch(const Run &run, int index, Frame &frame) {
   // The grid depends on the config, and the config on whether the grid folds.

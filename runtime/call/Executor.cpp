@@ -73,12 +73,14 @@ public:
         allowAlternatives(allowAlternatives) {}
 
   Rehearsal outcome() const { return {peak, tookAlternative}; }
+  /// Has a rehearsal note each kernel that it comes to.
+  void noteIn(MissingKernels &kernels) { missing = &kernels; }
 
   void enter(int index, Frame &frame) {
     setTunables(frame, op.settings().configs[index]);
     if (!frame.op.isKernel())
       runSteps(frame.op.steps, frame);
-    else if (!runAlternative(index, frame) && run)
+    else if (!runAlternative(index, frame))
       runKernel(index, frame);
   }
 
@@ -104,6 +106,7 @@ private:
       return true;
     Executor trial = *this;
     trial.run = nullptr;
+    trial.missing = nullptr;
     trial.peak = used;
     trial.runSteps(alternative.body, frame);
     return trial.peak <= std::max(limit, used);
@@ -114,7 +117,7 @@ private:
   /// scratch, so it can always run instead.
   bool tryAlternative(int index, const Step &step, Frame &frame) {
     std::atomic<bool> &hasFailed = op.module().alternativeFailed(index);
-    if (run && hasFailed)
+    if ((run || missing) && hasFailed)
       return false;
     size_t mark = used, earlier = std::exchange(firstWritten, SIZE_MAX);
     bool hasRun = true;
@@ -132,6 +135,10 @@ private:
   }
 
   void runKernel(int index, Frame &frame) {
+    if (missing)
+      missing->note(index, frame);
+    if (!run)
+      return;
     dispatch(*run, index, frame);
     for (size_t i = 0; tookAlternative && i < frame.op.params.size(); ++i) {
       if (frame.op.params[i].role == Param::Role::In ||
@@ -223,7 +230,7 @@ private:
 
   void launch(const Step &step, const Frame &frame) {
     const OpPlan &callee = op.module().plan().ops[step.callee];
-    if (!run && callee.isKernel() && callee.steps.empty())
+    if (!run && !missing && callee.isKernel() && callee.steps.empty())
       return;
     PooledFrame pooled(callee);
     Frame &inner = *pooled;
@@ -257,6 +264,7 @@ private:
 
   const Op &op;
   const Run *run;
+  MissingKernels *missing = nullptr;
   uintptr_t scratch;
   bool allowAlternatives;
   bool tookAlternative = false;
@@ -268,6 +276,20 @@ private:
   size_t firstWritten = SIZE_MAX;
 };
 
+void loadAhead(const Run &run, const Frame &frame, const Rehearsal &rehearsal,
+               char *scratch) try {
+  PooledFrame copy(frame.op);
+  (*copy).assign(frame);
+  MissingKernels missing(run);
+  Executor scout(run.op, nullptr, scratch, rehearsal.takesAlternatives);
+  scout.noteIn(missing);
+  scout.enter(run.op.index(), *copy);
+  missing.load();
+} catch (const Error &) {
+  // The call meets it again in its turn, and may have a way round it.
+  return;
+}
+
 } // namespace
 
 void execute(Run &run, Frame &frame, const Rehearsal &rehearsal,
@@ -276,8 +298,16 @@ void execute(Run &run, Frame &frame, const Rehearsal &rehearsal,
     Executor(run.op, &run, scratch, rehearsal.takesAlternatives)
         .enter(run.op.index(), frame);
   };
-  if (run.context)
-    return enter();
+  if (run.context) {
+    auto ahead = [&] { loadAhead(run, frame, rehearsal, scratch); };
+    // Tuning has candidates of its own to load.
+    if (!frame.op.steps.empty() && run.tuning != TW_TUNING_FIRST_USE &&
+        !run.session)
+      run.loadAhead = std::ref(ahead);
+    enter();
+    run.loadAhead = nullptr;
+    return;
+  }
   const tw_call_options &options = run.options;
   runOnOwnStack(enter, [&] {
     if (!run.stop && options.interrupted && options.interrupted(options.user))

@@ -31,6 +31,8 @@ struct Run {
   /// Current on this thread. Null on the CPU.
   Context *context = nullptr;
   TuningSession *session = nullptr;
+  /// Called at the first kernel that is not loaded, to load those to come too.
+  mutable std::function<void()> loadAhead;
   mutable Launched launched;
   /// Set once the caller has interrupted a call on the CPU.
   std::atomic<bool> stop = false;

@@ -58,6 +58,17 @@ TEST_F(Alternatives, RunWhenTheSizesSuit) {
   }
 }
 
+TEST_F(Alternatives, AreAllCompiledOnceBeforeTheFirstLaunch) {
+  source->edit = [&](const Variant &, KernelCode &) {
+    EXPECT_THAT(launches, IsEmpty());
+  };
+  std::vector<float> x = ramp(64), bias(16), y(64);
+  scale()({onGpu(x.data(), {4, 16}), 3.0, onGpu(bias.data(), {16}),
+           onGpu(y.data(), {4, 16})});
+  EXPECT_EQ(y, scaled(x, 3));
+  EXPECT_EQ(source->compiled.size(), 2U);
+}
+
 TEST_F(Alternatives, GiveWayToSettings) {
   EXPECT_EQ(call(scale("ROWS=2"), 4), 1);
   EXPECT_EQ(call(scale("part.ROWS=2"), 4), 2);
