@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import torch
 
 from tilewright._schema import Schema
-from tilewright._torch import keep, kept
+from tilewright._torch import enter_context, keep, kept
 from tilewright._types import Save
 
 
@@ -49,6 +49,7 @@ class Gradient:
         needed = ctx.needs_input_grad
         if all(grad is None for grad in grads):
             return (None,) * len(needed)
+        enter_context(grads)
         results: Any = ()
         if self._backward is not None:
             keywords = {"needed": needed} if self._selective else {}

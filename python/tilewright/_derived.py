@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from tilewright._signature import pack
-from tilewright._torch import is_transforming, keep, kept, refuse_writes
+from tilewright._torch import enter_context, is_transforming, keep, kept, refuse_writes
 
 Gradients = list[torch.Tensor | None]
 
@@ -75,6 +75,7 @@ class _Derived(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> tuple[Any, ...]:
+        enter_context(grads)
         values, needed = kept(ctx), ctx.needs_input_grad[2:]
         inputs, saved = values[: ctx.count], values[ctx.count :]
         return None, None, *gradients(ctx.op, inputs, grads, needed, saved)

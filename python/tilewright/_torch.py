@@ -4,6 +4,7 @@ PyTorch's private functions are used here and nowhere else.
 """
 
 import sys
+import threading
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -97,6 +98,26 @@ def function_mode_watches() -> bool:
 def keep(ctx: Any, values: Sequence[Any]) -> None:
     ctx.save_for_backward(*[v if isinstance(v, torch.Tensor) else None for v in values])
     ctx.others = [None if isinstance(v, torch.Tensor) else v for v in values]
+
+
+class _Thread(threading.local):
+    has_context = False
+
+
+_thread = _Thread()
+
+
+def enter_context(grads: Sequence[Any]) -> None:
+    """Autograd's threads get their CUDA context from the first kernel of PyTorch's own.
+
+    If ours come before a product instead, cuBLAS warns that there is none.
+    """
+    if torch.compiler.is_compiling() or _thread.has_context:
+        return
+    for grad in grads:
+        if type(grad) is torch.Tensor and grad.is_cuda:
+            torch.cuda.set_device(torch.cuda.current_device())
+            _thread.has_context = True
 
 
 def kept(ctx: Any) -> list[Any]:
