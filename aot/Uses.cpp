@@ -4,6 +4,7 @@
 
 #include "runtime/call/Classify.h"
 #include "runtime/call/Frame.h"
+#include "runtime/call/Settings.h"
 
 #include <algorithm>
 #include <array>
@@ -74,6 +75,7 @@ bool hasKnownTiles(const OpPlan &op, const Use &use) {
 /// each kind of call, however many launches lead to it.
 struct Found {
   Reach reach;
+  std::span<const Config> configs;
   std::set<Use> kernels;
   /// Whether the body may succeed.
   std::map<Use, bool> bodies;
@@ -122,6 +124,10 @@ public:
 
   /// For a kernel.
   void walkAlternatives() {
+    if (!found.configs.empty() && !isDefault(found.configs[call.op])) {
+      found.kernels.insert(call);
+      return;
+    }
     bool isReplaced = false;
     for (const Step &step : op.steps) {
       Size holds = step.kind == Step::Kind::If ? integer(step.exprs[0]) : 0;
@@ -133,7 +139,7 @@ public:
         isReplaced = holds && walk(step.body);
         break;
       }
-      Found own = {found.reach};
+      Found own = {found.reach, found.configs};
       Walker(plan, call, own).walk(step.body);
       if (std::ranges::all_of(own.kernels, [&](const Use &use) {
             return hasKnownTiles(plan.ops[use.op], use) &&
@@ -431,10 +437,11 @@ Use plainUse(const Plan &plan, int op) {
   return use;
 }
 
-std::set<Use> kernelUses(const Plan &plan, const Use &call, Reach reach) {
+std::set<Use> kernelUses(const Plan &plan, const Use &call, Reach reach,
+                         std::span<const Config> configs) {
   const OpPlan &op = plan.ops[call.op];
   Use use = withAbsentSymbols(op, call);
-  Found found = {reach};
+  Found found = {reach, configs};
   Walker walker(plan, use, found);
   if (op.isKernel())
     walker.walkAlternatives();

@@ -10,8 +10,10 @@
 #define TILEWRIGHT_AOT_USES_H
 
 #include "runtime/Plan.h"
+#include "runtime/Variant.h"
 
 #include <set>
+#include <span>
 
 namespace tilewright::aot {
 
@@ -50,8 +52,10 @@ enum class Reach : uint8_t {
 };
 
 /// Each launch of a kernel that `call` can lead to, once. None if the host
-/// body refuses every such call.
-std::set<Use> kernelUses(const rt::Plan &plan, const Use &call, Reach reach);
+/// body refuses every such call. A kernel that `configs` fixes any part of has
+/// no alternatives.
+std::set<Use> kernelUses(const rt::Plan &plan, const Use &call, Reach reach,
+                         std::span<const rt::Config> configs = {});
 
 } // namespace tilewright::aot
 

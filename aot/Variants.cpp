@@ -237,8 +237,8 @@ static Use settledUse(const Op &op) {
 std::optional<Grid> settledGrid(const Op &op, int kernel,
                                 const Config &config) {
   const OpPlan &plan = op.module().plan().ops[kernel];
-  for (const Use &use :
-       kernelUses(op.module().plan(), settledUse(op), Reach::Likeliest)) {
+  for (const Use &use : kernelUses(op.module().plan(), settledUse(op),
+                                   Reach::Likeliest, op.settings().configs)) {
     if (use.op != kernel)
       continue;
     Frame frame(plan);
@@ -271,7 +271,8 @@ std::vector<Variant> denseVariants(const Op &op, const Target &target) {
   for (size_t absent = 0; absent < size_t(1) << optional.size(); ++absent) {
     for (size_t bit = 0; bit < optional.size(); ++bit)
       call.args[optional[bit]].present = !(absent >> bit & 1);
-    for (const Use &use : kernelUses(plan, call, Reach::Likeliest)) {
+    for (const Use &use :
+         kernelUses(plan, call, Reach::Likeliest, settings.configs)) {
       if (seen[use.op])
         continue;
       Variant variant = {use.op, denseFacts(plan.ops[use.op], use),

@@ -60,6 +60,7 @@ def test_pipeline(tw, flags, loads, multiplies):
     ("name", "settings", "said"),
     [
         ("colsum", "M=50000,N=768", "added this kernel, to run in place of colsum"),
+        ("colsum", "M=50000,N=768,warps=8", "colsum for sm_90a"),
         ("colsum", "M=50,N=768", "24 programs in 24 blocks"),
         ("adaln", "D=1000", "pads D to 1024 elements"),
         ("causal_conv1d", "K=4,L=4096", "is unrolled into 4 trips"),
