@@ -91,10 +91,7 @@ static std::optional<SampledAxis> sampledAxis(ArrayRef<AccessOp> reads,
       }))
     return std::nullopt;
   auto forward = first->getParentOfType<KernelOp>();
-  // Finding lines has left ops behind, which would count as uses of the span.
-  OwningOpRef<KernelOp> tidy = forward.clone();
-  eraseDeadOps(*tidy);
-  if (Attribute size = sizeCutBy(*tidy, model->extent)) {
+  if (Attribute size = sizeCutBy(forward, model->extent)) {
     ArrayRef<Attribute> grid = forward.getGrid().getValue();
     const auto *program =
         llvm::find(grid, binarySize(SizeKind::CeilDiv, size, model->extent));

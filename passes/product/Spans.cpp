@@ -93,7 +93,15 @@ Attribute sizeCutBy(KernelOp kernel, Attribute extent) {
       llvm::is_contained(grid, extent))
     return {};
   SpanUses uses = {extent, static_cast<unsigned>(place - grid.begin())};
-  for (Operation *op : collect(kernel)) {
+  DenseSet<Operation *> dead;
+  SmallVector<Operation *> ops = collect(kernel);
+  for (Operation *op : llvm::reverse(ops)) {
+    if (wouldOpBeTriviallyDead(op) &&
+        llvm::all_of(op->getUsers(),
+                     [&](Operation *user) { return dead.contains(user); })) {
+      dead.insert(op);
+      continue;
+    }
     auto size = dyn_cast<SizeOp>(op);
     if (!uses.allows(op) || (size && hides(size.getValue())) ||
         llvm::any_of(op->getResultTypes(), [&](Type type) {
