@@ -71,15 +71,24 @@ Value Reverser::number(double value, Value like) {
   return b.constant(b.getF64FloatAttr(value), elementOf(like));
 }
 
+static bool isFinite(Value factor) {
+  if (auto constant = dyn_cast_if_present<FloatAttr>(splatConstant(factor)))
+    return constant.getValue().isFinite();
+  Operation *maker = beforeBroadcasts(factor).getDefiningOp();
+  if (auto choice = dyn_cast_if_present<SelectOp>(maker);
+      choice && splatConstant(choice.getB()) && isFinite(choice.getB()) &&
+      isFinite(choice.getC()))
+    return true;
+  return maker && maker->hasAttr(kFinite);
+}
+
 Value Reverser::times(Value adjoint, Value factor) {
   auto constant = dyn_cast_if_present<FloatAttr>(splatConstant(factor));
   if (constant && constant.getValueAsDouble() == 1)
     return adjoint;
   Value zero = number(0, adjoint),
         product = b.apply<MulOp>(adjoint, b.cast(factor, elementOf(adjoint)));
-  Operation *maker = beforeBroadcasts(factor).getDefiningOp();
-  if ((constant && constant.getValue().isFinite()) || isPositive(factor) ||
-      (maker && maker->hasAttr(kFinite)))
+  if (isFinite(factor) || isPositive(factor))
     return product;
   Value isLeftOut = b.apply<EqOp>(adjoint, zero);
   // If only a NaN is replaced, this too can be differentiated at zero.
