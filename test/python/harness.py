@@ -176,9 +176,9 @@ def check(op, formula, make, *, layout="dense", slack=0.0, finite=True):
     Unless all must be `finite`, a result must be NaN or infinite where the oracle is.
     """
     draws = [_evaluate(op, formula, make(), layout)]
-    # Broadcast inputs give a few numbers, many times over.
+    # With broadcast inputs, all of a result may share the error of one number.
     sizes = [
-        (ours.unique() if layout == "broadcast" else ours).numel() or math.inf
+        min(ours.numel(), 1 if layout == "broadcast" else _POOL) or math.inf
         for ours, _, _ in draws[0]
     ]
     while len(draws) * min(sizes) < _POOL and len(draws) < reference.ENOUGH_NUMBERS:
