@@ -8,8 +8,9 @@
 //   thin      A product of a few rows of f32 uses plain FMAs.
 //   operands  Earlier kernels split or align the operands that are used often.
 //   tall      A right operand that is computed serves more rows.
-//   fitted     The tiles get a width with which they fill their last wave.
-//   shares     The last, partly filled wave of programs is cut along the depth.
+//   larger    Tiles that would just overflow one wave grow until they fit it.
+//   fitted    The tiles get a width with which they fill their last wave.
+//   shares    The last, partly filled wave of programs is cut along the depth.
 //
 //===----------------------------------------------------------------------===//
 

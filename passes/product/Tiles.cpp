@@ -124,70 +124,146 @@ void offerTall(Alternatives &all) {
             tall, Substitution(), *isHalf);
 }
 
+namespace {
 /// A GPU runs programs in waves, one on each SM. The host works out which width
 /// takes the least time, as its waves times the time of one.
+class Fitter {
+public:
+  Fitter(Alternatives &all, KernelOp source, DotOp dot, Value isHalf)
+      : all(all), source(source), rows(shapeOf(dot.getType())[0]),
+        columns(shapeOf(dot.getType())[1]), isHalf(isHalf),
+        sms(all.threshold(kNominalSms, 4)),
+        depth(
+            Count{depthCoveredBy(cast<scf::ForOp>(dot->getParentOp()))}.atLeast(
+                0)) {}
+
+  /// A little over one wave of tiles may be just one of larger tiles.
+  void offerLarger() {
+    constexpr int64_t tall = 2 * kRows, leastDepth = 2048;
+    constexpr std::array<int64_t, 2> widths = {144, 160};
+    if (source.getGrid().size() < 2 || !sizeCutBy(source, rows) ||
+        !mentions(source.getGrid()[0], nameOf(rows)) ||
+        choiceAtMost(source.lookupChoice(nameOf(rows)), tall) != tall)
+      return;
+    // They run in pairs along the first axis.
+    auto paired = [&](int64_t width) {
+      Count height = Count{source.getGrid()[0]};
+      return with(tall, width,
+                  all.programsOf(source) / height.atLeast(1) * height.cdiv(2) *
+                      all.count(2));
+    };
+    Count isWider = (paired(widths[0]) / sms.with(SizeKind::Add, 1)).atMost(1),
+          width = (isWider * all.count(widths[1] - widths[0]))
+                      .with(SizeKind::Add, widths[0]),
+          least = width.with(SizeKind::Add, kMore / 2) * all.count(2) * depth;
+    offer("larger", widths, width, tall,
+          {{programs(kWidest), sms.with(SizeKind::Add, 1)},
+           {sms, paired(widths[1])},
+           {depth, all.threshold(leastDepth)},
+           {bestOfNarrower() / kWidest * depth, least},
+           // Shares leave some SMs idle too.
+           {sharedTime().with(SizeKind::Add, sharedTime() / 8), least}});
+  }
+
+  void offerNarrower() {
+    Count best = bestOfNarrower(), least = best / kWidest * depth;
+    // With fewer programs, smaller tiles do better.
+    offer("fitted", kNarrower, best.with(SizeKind::Rem, kWidest), std::nullopt,
+          {{programs(kNarrower[0]), sms.with(SizeKind::Sub, sms / 4)},
+           {time(kWidest) * depth,
+            least.with(SizeKind::Add, least / 32)
+                .with(SizeKind::Add, all.threshold(kMicrosecond, 0))},
+           {sharedTime(), least}});
+  }
+
+private:
+  static constexpr std::array<int64_t, 5> kNarrower = {96, 128, 160, 192, 224};
+  /// Time is counted in columns, for each unit of depth. A tile takes as long
+  /// as its own and a few more, for its left operand.
+  static constexpr int64_t kRows = 128, kWidest = 256, kMore = 40,
+                           kMicrosecond = 100 * (kWidest + kMore);
+
+  /// `count`, for tiles of this shape.
+  Count with(std::optional<int64_t> height, int64_t width, Count count) const {
+    Substitution given;
+    if (height)
+      given.sizes[nameOf(rows)] = all.count(*height).size;
+    given.sizes[nameOf(columns)] = all.count(width).size;
+    return {given.apply(count.size)};
+  }
+  Count programs(int64_t width) const {
+    return with(std::nullopt, width, all.programsOf(source));
+  }
+  Count time(int64_t width) const {
+    return programs(width).cdiv(sms) * all.count(width + kMore);
+  }
+
+  /// What sharing out the depth would take instead, at best.
+  Count sharedTime() const {
+    return (programs(kWidest) * all.count(kWidest + kMore) / sms * depth)
+        .with(SizeKind::Add, 18 * kMicrosecond);
+  }
+
+  /// The least time, with its width in the low bits.
+  Count bestOfNarrower() const {
+    Count best = all.count(kMaxSize);
+    for (int64_t width : kNarrower)
+      best = best.atMost(time(width)
+                             .atMost(1 << 30)
+                             .with(SizeKind::Mul, kWidest)
+                             .with(SizeKind::Add, width));
+    return best;
+  }
+
+  void offer(std::string name, ArrayRef<int64_t> widths, Count width,
+             std::optional<int64_t> height,
+             ArrayRef<Alternatives::Condition> suits) {
+    SmallVector<Alternatives::Condition> conditions = {
+        {Count{rows}, all.threshold(kRows)},
+        {all.count(kRows), Count{rows}},
+        {Count{columns}, all.threshold(kWidest)}};
+    llvm::append_range(conditions, suits);
+    std::pair<std::string, Alternatives::Kernel> fitted = {std::move(name),
+                                                           source.clone()};
+    KernelOp kernel = *fitted.second;
+    if (height)
+      prefer(kernel, rows, all.count(*height));
+    StringAttr option = all.fresh("WIDTH");
+    SmallVector<Attribute> values, choices(kernel.getChoices().getValue());
+    for (int64_t each : widths)
+      values.push_back(all.count(each).size);
+    Builder b(kernel);
+    choices.push_back(
+        ChoiceAttr::get(b.getContext(), option, b.getArrayAttr(values), {}));
+    kernel.setChoicesAttr(b.getArrayAttr(choices));
+    kernel.addSizeInput(option);
+    Substitution renamed, sizes;
+    renamed.sizes[nameOf(columns)] = symbolSize(option);
+    Alternatives::fixTunables(kernel, renamed);
+    sizes.sizes[option] = width.size;
+    all.offer(conditions, fitted, sizes, isHalf);
+  }
+
+  Alternatives &all;
+  KernelOp source;
+  Attribute rows, columns;
+  Value isHalf;
+  Count sms, depth;
+};
+} // namespace
+
 void offerFitted(Alternatives &all) {
-  constexpr std::array<int64_t, 5> widths = {96, 128, 160, 192, 224};
-  // Time is counted in columns, for each unit of depth. A tile takes as long as
-  // its own and a few more, for its left operand.
-  constexpr int64_t widest = 256, more = 40, leastRows = 128;
-  // A microsecond, and what sharing out the depth instead would cost.
-  constexpr int64_t leastSaved = 100 * (widest + more),
-                    sharing = 18 * leastSaved;
-  std::pair<std::string, Alternatives::Kernel> fitted = {"fitted", all.copy()};
-  KernelOp kernel = *fitted.second;
-  DotOp dot = onlyDot(kernel);
-  Attribute extent = dot ? shapeOf(dot.getType())[1] : Attribute();
+  Alternatives::Kernel source = all.copy();
+  DotOp dot = onlyDot(*source);
   std::optional<Value> isHalf =
-      dot && sizeCutBy(kernel, extent) ? hasBits(all, dot, 16) : std::nullopt;
+      dot && sizeCutBy(*source, shapeOf(dot.getType())[1])
+          ? hasBits(all, dot, 16)
+          : std::nullopt;
   if (!isHalf || !isLoaded(dot.getB()))
     return;
-  Count rows = {shapeOf(dot.getType())[0]}, sms = all.threshold(kNominalSms, 4),
-        depth =
-            Count{depthCoveredBy(cast<scf::ForOp>(dot->getParentOp()))}.atLeast(
-                0);
-  auto programs = [&](int64_t width) {
-    Substitution given;
-    given.sizes[nameOf(extent)] = all.count(width).size;
-    return Count{given.apply(all.programsOf(kernel).size)};
-  };
-  auto time = [&](int64_t width) {
-    return programs(width).cdiv(sms) * all.count(width + more);
-  };
-  // The least of these has the best width in its low bits.
-  Count best = all.count(kMaxSize);
-  for (int64_t width : widths)
-    best = best.atMost(time(width)
-                           .atMost(1 << 30)
-                           .with(SizeKind::Mul, widest)
-                           .with(SizeKind::Add, width));
-  Count least = best / widest * depth, width = best.with(SizeKind::Rem, widest),
-        shared = programs(widest) * all.count(widest + more) / sms * depth;
-  SmallVector<Alternatives::Condition> conditions = {
-      {rows, all.threshold(leastRows)},
-      {all.count(leastRows), rows},
-      {Count{extent}, all.threshold(widest)},
-      // With fewer programs, smaller tiles do better.
-      {programs(widths[0]), sms.with(SizeKind::Sub, sms / 4)},
-      {time(widest) * depth,
-       least.with(SizeKind::Add, least / 32)
-           .with(SizeKind::Add, all.threshold(leastSaved, 0))},
-      {shared.with(SizeKind::Add, sharing), least}};
-
-  StringAttr option = all.fresh("WIDTH");
-  SmallVector<Attribute> values, choices(kernel.getChoices().getValue());
-  for (int64_t each : widths)
-    values.push_back(all.count(each).size);
-  Builder b(kernel);
-  choices.push_back(
-      ChoiceAttr::get(b.getContext(), option, b.getArrayAttr(values), {}));
-  kernel.setChoicesAttr(b.getArrayAttr(choices));
-  kernel.addSizeInput(option);
-  Substitution renamed, sizes;
-  renamed.sizes[nameOf(extent)] = symbolSize(option);
-  Alternatives::fixTunables(kernel, renamed);
-  sizes.sizes[option] = width.size;
-  all.offer(conditions, fitted, sizes, *isHalf);
+  Fitter fitter(all, *source, dot, *isHalf);
+  fitter.offerLarger();
+  fitter.offerNarrower();
 }
 
 } // namespace tilewright::tile

@@ -11,6 +11,8 @@
 // RUN:   | FileCheck %s --check-prefix=SMALL
 // RUN: tw explain %s --ptxas none --set T=bf16,M=1024,N=3072,K=1024 \
 // RUN:   | FileCheck %s --check-prefix=FITTED
+// RUN: tw explain matmul --op matmul --ptxas none --set T=bf16,M=1536,N=3072,K=8192 \
+// RUN:   | FileCheck %s --check-prefix=LARGER
 // RUN: tw explain %s --ptxas none --set T=f32,M=1,N=8192,K=4096 \
 // RUN:   | FileCheck %s --check-prefix=THIN
 
@@ -42,6 +44,10 @@
 // Tiles of 256 columns would leave a quarter of the SMs idle.
 // FITTED: product_rolled_fitted (WIDTH=192) for
 // FITTED: 128 programs
+
+// Tiles of 128 by 256 would be 144, for 132 SMs.
+// LARGER: matmul_tiles_larger (WIDTH=144) for sm_90a with BM=256
+// LARGER: 132 programs
 
 // THIN: product_rolled_thin for
 // THIN-NOT: wgmma
