@@ -35,7 +35,7 @@ tilewright_compiler_library(TilewrightPasses
     shape/Moments.cpp shape/Pad.cpp shape/PadReshape.cpp shape/PlaceLoads.cpp
     shape/Rescale.cpp shape/Roll.cpp shape/Roller.cpp shape/RollerLoops.cpp shape/Scans.cpp
     shape/SiftSelections.cpp shape/Simplify.cpp shape/Skipping.cpp
-    shape/Sorts.cpp shape/Unroll.cpp
+    shape/Sorts.cpp shape/Strips.cpp shape/Unroll.cpp
   LINK TilewrightFrontend MLIRAnalysis MLIRPass MLIRTransforms)
 
 # The stable algorithms of libstdc++ 12 call a function that it deprecates.

@@ -234,6 +234,9 @@ def RollPass : KernelPass<"tile-roll"> {
     As here, a sum or dot of `exp(s - c)` shares the loop of the maximum that `c` waits for. A variance
     likewise shares the loop of its mean. A scan carries its total from chunk to chunk, and a `top_k`
     its best elements so far; these two become loops as soon as they outgrow one block.
+
+    Without wgmma, a product's sums have fewer registers. If they outgrow those and no tunable can shrink
+    them, each program becomes a loop over the two halves of its columns.
   }];
 }
 
@@ -319,7 +322,9 @@ def PrepareDotsPass : KernelPass<"tile-prepare-dots"> {
     %c  = add %acc, %s6
     ```
 
-    - That last sum is in `f64` if a loop carries it and it is small.
+    - That last sum is in `f64` if a loop carries it and it is small. If it is smaller still, `%s6` starts from
+      zero too, and `%s5` is added to it outside the tensor cores, which round toward zero.
+    - Without wgmma, a large product is split 16 of its depth at a time, since the parts stay in registers.
     - A dot that is still smaller than one instruction is widened with zeros.
     - A product of FP8 starts from zero for each 128 of its depth, and is then added in `f32`.
     - wgmma takes only its left operand from registers. So in a loop, a dot whose left operand is

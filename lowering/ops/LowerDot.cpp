@@ -190,6 +190,9 @@ void lowerDot(KernelLowering &k, DotOp op) {
     }
   }
   k.define(op, acc.registers);
+  // Or ptxas would split the next product's operands early, and spill them.
+  if (!k.target.has(kWgmma) && op->hasOneUse() && isa<AddOp>(*op->user_begin()))
+    emitSchedulingBoundary(k.b);
 }
 
 void lowerStartDot(KernelLowering &k, StartDotOp op) {

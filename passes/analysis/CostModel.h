@@ -22,6 +22,8 @@ inline constexpr int64_t kSmRegisters = 65536;
 inline constexpr int64_t kNominalSms = 132;
 /// Above this, two blocks could not share an SM's registers.
 inline constexpr int64_t kBlockRegisters = kSmRegisters / 2 + 4096;
+/// The sums that a block's dots should hold without wgmma: 64 for each thread.
+inline constexpr int64_t kMostWarpSums = int64_t(64) * 256;
 /// The blocks that one large block becomes, if there are idle SMs for them.
 inline constexpr int kSpreadBlocks = 4;
 

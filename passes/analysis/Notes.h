@@ -64,6 +64,8 @@ inline constexpr llvm::StringLiteral kShort = "short";
 /// On a kernel: the call has so few programs that there are this many SMs for
 /// each.
 inline constexpr llvm::StringLiteral kSmsEach = "sms_each";
+/// On a kernel, until it is rolled: no tunable could make its dots smaller.
+inline constexpr llvm::StringLiteral kFixedTiles = "fixed_tiles";
 /// On a kernel: ptxas must leave room for two of its blocks on an SM.
 inline constexpr llvm::StringLiteral kTwoBlocks = "two_blocks";
 /// On a kernel: the passes should say what they do. See Remarks.h.

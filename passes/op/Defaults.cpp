@@ -211,10 +211,11 @@ static void suitSmallTiles(DotOp dot, ArrayRef<ChoiceAttr> free,
 /// over its own. So tiles are halved until the sums take 64 a thread.
 static void suitWarpDots(KernelOp kernel, ArrayRef<ChoiceAttr> free,
                          Specialization &known) {
-  constexpr int64_t mostSums = 64 * 256, deepest = 32;
+  constexpr int64_t deepest = 32;
   SetVector<Value> sums;
   SmallVector<Attribute> across;
-  bool isSplit = false;
+  // A result that is reduced is held beside what is computed from it.
+  bool isTwice = !collect<ReduceOp>(kernel).empty();
   for (DotOp dot : collect<DotOp>(kernel)) {
     auto symbol = dyn_cast<SymbolType>(elementOf(dot.getA()));
     auto loop = dyn_cast<scf::ForOp>(dot->getParentOp());
@@ -223,7 +224,7 @@ static void suitWarpDots(KernelOp kernel, ArrayRef<ChoiceAttr> free,
         (symbol ? known.types.lookup(symbol.getName()) : elementOf(dot.getA()))
             .isF32() ||
         !carriedSum(dot);
-    isSplit |= splits;
+    isTwice |= splits;
     if (loop)
       sums.insert_range(loop.getRegionIterArgs());
     llvm::append_range(across, shapeOf(dot.getType()));
@@ -238,9 +239,9 @@ static void suitWarpDots(KernelOp kernel, ArrayRef<ChoiceAttr> free,
           factsOfSize(productOf(kernel.getContext(), shapeOf(sum)),
                       [&](StringAttr name) { return known.sizes.lookup(name); })
               .max);
-    return count * (isSplit ? 2 : 1);
+    return count * (isTwice ? 2 : 1);
   };
-  while (held() > mostSums) {
+  while (held() > kMostWarpSums) {
     ChoiceAttr largest;
     for (ChoiceAttr tunable : free)
       if (int64_t value = valueOf(tunable, known);

@@ -199,6 +199,11 @@ LogicalResult specialize(KernelOp kernel, Specialization known) {
       sizes.append(name, range);
   }
   keepRowsWhole(kernel, symbols);
+  if (hasDot(kernel) && !known.target.has(kWgmma) &&
+      llvm::all_of(collect<DotOp>(kernel), [](DotOp dot) {
+        return llvm::all_of(shapeOf(dot.getType()), asConstant);
+      }))
+    kernel->setAttr(kFixedTiles, b.getUnitAttr());
   symbols.apply(kernel.getBodyRegion());
   kernel.setGridAttr(b.getArrayAttr(llvm::map_to_vector(
       kernel.getGrid(), [&](Attribute size) { return symbols.apply(size); })));

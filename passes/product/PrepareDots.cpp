@@ -148,13 +148,9 @@ static std::array<Value, 2> halve(TileBuilder &b, Value tile, unsigned axis) {
   return {halves.getResult(0), halves.getResult(1)};
 }
 
-/// A sum of FP8 joins the accumulator at least this often along the depth, as
-/// in cuBLAS.
-static constexpr int64_t kMostFloat8Depth = 128;
-
-static void shortenFloat8(DotOp op) {
-  if (!isFloat8(elementOf(op.getA())) ||
-      extentOf(op.getA(), 1) <= kMostFloat8Depth)
+/// Makes it a chain of dots, of at most that depth.
+static void shorten(DotOp op, int64_t mostDepth) {
+  if (extentOf(op.getA(), 1) <= mostDepth)
     return;
   TileBuilder b(op);
   std::array<Value, 2> left = halve(b, op.getA(), 1),
@@ -162,8 +158,8 @@ static void shortenFloat8(DotOp op) {
   auto first = DotOp::create(b, op.getType(), left[0], right[0], op.getAcc());
   op->setOperands({left[1], right[1], first});
 
-  shortenFloat8(first);
-  shortenFloat8(op);
+  shorten(first, mostDepth);
+  shorten(op, mostDepth);
 }
 
 /// wgmma takes only its left operand from registers. So if the right one is
@@ -200,8 +196,11 @@ static bool needsF32Accuracy(DotOp op) {
          !op.getTf32();
 }
 
-/// With `hasRoom`, the registers allow sums of f64.
-static void prepare(DotOp op, bool hasRoom) {
+/// How many times over the registers could hold the sums of a dot of f32, and
+/// those of the others in its block.
+using Room = int64_t;
+
+static void prepare(DotOp op, Room room) {
   TileBuilder at(op);
   Value left = op.getA(), right = op.getB();
   Type sum = elementOf(op.getAcc());
@@ -247,7 +246,8 @@ static void prepare(DotOp op, bool hasRoom) {
     remark(op, "becomes six products of bf16, to keep the accuracy of f32");
   // Other libraries sum a thin product as a tree, which a running sum of f32 is
   // less accurate than.
-  Type total = splits && hasRoom && carriedSum(op) ? at.getF64Type() : sum;
+  bool isCarried = splits && carriedSum(op);
+  Type total = isCarried && room >= 2 ? at.getF64Type() : sum;
 
   // Tensor cores round their sums toward zero. So an exact product starts from
   // zero, takes its largest term last, and is added outside them. The first
@@ -262,9 +262,15 @@ static void prepare(DotOp op, bool hasRoom) {
     };
     if (splits) {
       std::array<Value, 3> x = partsOf(b, left), y = partsOf(b, right);
-      for (auto [i, j] :
-           {std::pair(1, 0), {0, 1}, {1, 1}, {2, 0}, {0, 2}, {0, 0}})
+      for (auto [i, j] : {std::pair(1, 0), {0, 1}, {1, 1}, {2, 0}, {0, 2}})
         multiply(x[i], y[j]);
+      // By itself the largest is nearly exact, so its sum loses less.
+      Value rest = isCarried && room >= 4
+                       ? std::exchange(result, b.broadcast(b.zero(own), type))
+                       : Value();
+      multiply(x[0], y[0]);
+      if (rest)
+        result = b.apply<AddOp>(result, rest);
     } else {
       multiply(left, right);
     }
@@ -291,18 +297,30 @@ namespace {
 struct PrepareDotsPass
     : KernelPass<impl::PrepareDotsPassBase<PrepareDotsPass>, Progress::Padded> {
   LogicalResult run(KernelOp kernel) override {
-    constexpr int64_t mostWideSums = 8192;
-    llvm::for_each(collect<DotOp>(kernel), shortenFloat8);
-    if (targetOf(kernel).has(kWgmma))
-      llvm::for_each(collect<DotOp>(kernel), swapOperands);
+    // A sum of FP8 joins the accumulator at least this often, as in cuBLAS.
+    constexpr int64_t mostFloat8Depth = 128;
+    bool hasWgmma = targetOf(kernel).has(kWgmma);
     DenseMap<Block *, int64_t> sums;
-    SmallVector<DotOp> dots = collect<DotOp>(kernel);
-    for (DotOp op : llvm::make_filter_range(dots, needsF32Accuracy))
-      sums[op->getBlock()] += elementCount(shapeOf(op.getType()));
-    SmallVector<bool> hasRoom = llvm::map_to_vector(
-        dots, [&](DotOp op) { return sums[op->getBlock()] <= mostWideSums; });
-    for (auto [op, room] : llvm::zip(dots, hasRoom))
-      prepare(op, room);
+    for (DotOp op : collect<DotOp>(kernel))
+      if (needsF32Accuracy(op))
+        sums[op->getBlock()] += elementCount(shapeOf(op.getType()));
+    // Without wgmma, the parts of the operands take most of the registers.
+    auto roomOf = [&](DotOp op) -> Room {
+      return (hasWgmma ? 16384 : 4096) /
+             std::max<int64_t>(sums[op->getBlock()], 1);
+    };
+    for (DotOp op : collect<DotOp>(kernel)) {
+      if (isFloat8(elementOf(op.getA())))
+        shorten(op, mostFloat8Depth);
+      else if (!hasWgmma && needsF32Accuracy(op) && roomOf(op) < 2 &&
+               op.getA().getDefiningOp<LoadOp>() &&
+               op.getB().getDefiningOp<LoadOp>())
+        shorten(op, kLeastExtent);
+    }
+    if (hasWgmma)
+      llvm::for_each(collect<DotOp>(kernel), swapOperands);
+    for (DotOp op : collect<DotOp>(kernel))
+      prepare(op, roomOf(op));
     return success();
   }
 };

@@ -10,6 +10,7 @@
 #include "passes/shape/Moments.h"
 #include "passes/shape/Rescale.h"
 #include "passes/shape/Roller.h"
+#include "passes/shape/Strips.h"
 
 using namespace mlir;
 
@@ -131,6 +132,7 @@ namespace {
 struct RollPass
     : KernelPass<impl::RollPassBase<RollPass>, Progress::Specialized> {
   LogicalResult run(KernelOp kernel) override {
+    stripWideSums(kernel);
     MadeLoops made;
     while (true) {
       Footprint footprint = measureFootprint(kernel);

@@ -111,3 +111,16 @@ tile.op @aligned_offsets(%a: view<M x K x f16>, %b: view<K x N x f16>, %i: i64,
   %at = let 8 * min(max(%to, 0), 1099511627776)
   store dot(%x, %y), %c[%at, %at]
 }
+
+// Without wgmma, each program takes two halves of its columns in turn.
+// CASE: T={f16|f32} x=T[{70|150},40] shift=f32[140] y=f32[150,140] --may-not-fit
+tile.op @fixed_tiles<T in [f16, f32]>(%x: view<M x K x T>, %shift: view<N x f32>,
+    %y: inout view<R x N x f32>) grid(cdiv(R, 128), cdiv(N, 256)) {
+  %m = program_id(0) * 128
+  %n = program_id(1) * 256
+  %sum = for %k = 0 to K step 16 iter(%acc = load %y[%m, %n] : tile<128 x 256 x f32>) {
+    yield dot(load %x[%m, %k] : tile<128 x 16 x T>,
+              load %x[%n, %k] along [1, 0] : tile<16 x 256 x T>, %acc)
+  }
+  store %sum + load %shift[%n] : tile<256 x f32>, %y[%m, %n] where iota(256) < %m + iota(128)[:, None]
+}
