@@ -217,7 +217,8 @@ OPS = {
         "fused_linear_cross_entropy",
         f"{LINEAR_LOSS},REDUCTION=1",
         "--in target=random:0..2048",
-        f"{PLAIN_LINEAR_LOSS},C=256,z_loss=absent,predicted=absent,dbias=absent",
+        f"{PLAIN_LINEAR_LOSS},C=256,z_loss=absent,predicted=absent,dbias=absent,"
+        "units=absent",
         "loss stats scales dx dweight",
     ),
     "fused_linear_cross_entropy_rescale": (

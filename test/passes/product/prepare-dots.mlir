@@ -97,11 +97,11 @@ tile.op @thin_sums_are_wide(%x: view<M x K x f32>) -> (%y: view<M x K x f32>) gr
 // CHECK-LABEL: @small_sum_takes_its_largest_term_apart
 tile.op @small_sum_takes_its_largest_term_apart(%x: view<M x N x f32>) -> (%y: view<M x N x f32>)
     grid(1) {
-  // CHECK: %[[FIRST:.*]] = dot %{{.*}}, %{{.*}}, %[[ZERO:[0-9]+]]
-  // CHECK-COUNT-3: = dot
-  // CHECK-NEXT: %[[REST:.*]] = dot
-  // CHECK: %[[LARGEST:.*]] = dot %{{.*}}, %{{.*}}, %[[ZERO]]
-  // CHECK-NEXT: add %[[LARGEST]], %[[REST]]
+  // CHECK-COUNT-4: = tile.dot
+  // CHECK-NEXT: %[[REST:.*]] = tile.dot
+  // CHECK: %[[ZERO:.*]] = tile.broadcast
+  // CHECK-NEXT: %[[LARGEST:.*]] = tile.dot %{{.*}}, %{{.*}}, %[[ZERO]]
+  // CHECK-NEXT: tile.add %[[LARGEST]], %[[REST]]
   %sum = for %k = 0 to N step 32 iter(%acc = 0.0 : tile<32 x 32 x f32>) {
     yield dot(load %x[0, %k] : tile<32 x 32 x f32>, load %x[%k, 0] : tile<32 x 32 x f32>, %acc)
   }
