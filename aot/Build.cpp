@@ -20,6 +20,8 @@ namespace {
 constexpr size_t kFastBudget = 96;
 /// A kernel of one program only ever has little work, since more is split.
 constexpr size_t kLoneBudget = 4;
+/// Nor does one of an alternative, whose open tile sizes are few and small.
+constexpr size_t kAddedBudget = 8;
 /// A larger family does without the variants that only soften rare cases.
 constexpr size_t kSmallFamily = 16;
 /// Past this, a bundle takes minutes to make and tens of megabytes.
@@ -159,12 +161,19 @@ private:
     for (const Use &use : uses)
       ++families[familyOf(use)];
 
+    std::set<int> added;
+    for (const OpPlan &op : plan.ops)
+      if (op.isKernel())
+        addCallees(op.steps, added);
+
     for (const Use &use : uses) {
       const OpPlan &op = plan.ops[use.op];
       size_t family = families[familyOf(use)];
       size_t budget =
           std::clamp<size_t>(kFastBudget / family, 1,
-                             hasOneProgram(op) ? kLoneBudget : kFastBudget);
+                             hasOneProgram(op)        ? kLoneBudget
+                             : added.contains(use.op) ? kAddedBudget
+                                                      : kFastBudget);
       for (const Facts &facts : fastFacts(op, use, budget))
         addForEachArch(Tier::Fast, use, facts);
       if (family <= kSmallFamily)

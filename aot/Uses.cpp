@@ -64,13 +64,6 @@ Use withAbsentSymbols(const OpPlan &op, Use use) {
   return use;
 }
 
-bool hasKnownTiles(const OpPlan &op, const Use &use) {
-  for (size_t i = 0; i < op.sizes.size(); ++i)
-    if (op.sizes[i].sizesTile && !op.sizes[i].onlyPicksTiles && !use.sizes[i])
-      return false;
-  return true;
-}
-
 /// What the walks from one call have met. Each host body is walked once for
 /// each kind of call, however many launches lead to it.
 struct Found {
@@ -140,10 +133,11 @@ public:
         break;
       }
       Found own = {found.reach, found.configs};
-      Walker(plan, call, own).walk(step.body);
+      Walker body(plan, call, own);
+      std::tie(body.scalars, body.views) = std::tie(scalars, views);
+      body.walk(step.body);
       if (std::ranges::all_of(own.kernels, [&](const Use &use) {
-            return hasKnownTiles(plan.ops[use.op], use) &&
-                   !picksAmong(own.kernels, use);
+            return hasKnownTiles(use) && !picksAmong(own.kernels, use);
           }))
         found.kernels.merge(own.kernels);
     }
@@ -152,16 +146,28 @@ public:
   }
 
 private:
+  /// Whether a symbol of an alternative is its kernel's own.
+  bool isOwn(const SizeSymbol &symbol) const {
+    return std::ranges::count(op.sizes, symbol.name, &SizeSymbol::name) > 0;
+  }
+
+  /// A size that the compiler added, as for a number of parts, is always small.
+  bool hasKnownTiles(const Use &use) const {
+    for (size_t i = 0; const SizeSymbol &symbol : plan.ops[use.op].sizes)
+      if (!use.sizes[i++] && symbol.sizesTile && !symbol.onlyPicksTiles &&
+          isOwn(symbol))
+        return false;
+    return true;
+  }
+
   /// Whether `use` is one of several that differ in an option which the
-  /// compiler
-  /// added, as for a tile's width. A bundle would need them all, to gain
-  /// little.
+  /// compiler added, as for a tile's width. A bundle would need them all, to
+  /// gain little.
   bool picksAmong(const std::set<Use> &uses, const Use &use) const {
     const OpPlan &added = plan.ops[use.op];
     for (size_t i = 0; i < added.sizes.size(); ++i)
       if (added.sizes[i].kind == SizeSymbol::Kind::Option &&
-          !std::ranges::count(op.sizes, added.sizes[i].name,
-                              &SizeSymbol::name) &&
+          !isOwn(added.sizes[i]) &&
           std::ranges::any_of(uses, [&](const Use &other) {
             return other.op == use.op && other.sizes[i] != use.sizes[i];
           }))

@@ -6,6 +6,8 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
+
 NORM = "B=4096,D=4096"
 LOSS = "N=2048,V=8192,I=i64,W=f32,REDUCTION=1"
 LOSS_INPUTS = "--in target=random:0..8192 --in weight=random:0.5..1"
@@ -22,9 +24,9 @@ SHARD_BACKWARD = "--in label_smoothing=0 --in softcap=0 --in stats=random:40..41
 GROUPS = "T=bf16,I=i32,J=i32,M=2048,R=2048,K=512,N=512,E=2"
 GROUP_INPUTS = "--in offsets=random:1024..1025"
 HEADS = "H=4,G=2,L=1024,S=1024,D=128,E=128"
-DENSE, PACKED = f"T=bf16,U=bf16,B=2,{HEADS}", f"T=bf16,I=i32,N=1,{HEADS}"
+DENSE, PACKED = f"T=bf16,U=bf16,B=2,{HEADS}", f"T=bf16,I=i32,N=3,{HEADS}"
 NO_MASKS = "keep=absent,bias=absent"
-OFFSETS = "--in scale=0.1 --in q_offsets=zeros --in k_offsets=zeros"
+OFFSETS = "--in scale=0.1 --in q_offsets=offsets.npy --in k_offsets=offsets.npy"
 PRODUCTS = {"matmul", "geglu_mlp", "swiglu_mlp", "fused_linear_cross_entropy", "cov"}
 PRODUCTS |= {
     "scaled_mm",
@@ -32,7 +34,8 @@ PRODUCTS |= {
     "grouped_mm",
     "fused_linear_cross_entropy_shard",
 }
-PRODUCTS |= {"scaled_dot_product_attention", "varlen_attention", "paged_attention"}
+ATTENTION = {"scaled_dot_product_attention", "varlen_attention", "paged_attention"}
+PRODUCTS |= ATTENTION
 
 # For each public op of the library: its file, the settings of a call, its other
 # arguments, what else narrows its bundle, and its outputs.
@@ -196,11 +199,17 @@ OPS = {
     "rms_norm": (
         "rms_norm",
         "T=bf16,W=bf16,B=4096,D=4096",
-        "",
+        "--in weight=random",
         "residual=absent,h=absent",
         "y",
     ),
-    "layer_norm": ("layer_norm", "T=bf16,W=bf16,B=4096,D=4096", "", "", "y"),
+    "layer_norm": (
+        "layer_norm",
+        "T=bf16,W=bf16,B=4096,D=4096",
+        "--in weight=random --in bias=random",
+        "",
+        "y",
+    ),
     "swiglu": ("swiglu", "T=bf16,N=16000000", "", "", "y"),
     "geglu_mlp": ("geglu_mlp", MLP, "", "gate=absent,up=absent", "y"),
     "geglu_mlp_backward": ("geglu_mlp", MLP, "", "", "dx dw_gate dw_up dw_down"),
@@ -350,12 +359,18 @@ def commands(name: str) -> tuple[str, str, str]:
     )
 
 
+def write_inputs(folder: Path) -> None:
+    """Those that a call cannot make up."""
+    np.save(folder / "offsets.npy", np.array([0, 300, 1024], np.int32))
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as root:
 
         def tw(name: str, line: str) -> bytes:
             folder = Path(root, name)
             folder.mkdir(exist_ok=True)
+            write_inputs(folder)
             done = subprocess.run(
                 ["tw", *line.split()], cwd=folder, capture_output=True
             )

@@ -93,6 +93,14 @@ def product_launches(mock, sizes=aot_speed.LINEAR_LOSS):
     )
 
 
+@pytest.mark.parametrize("fixed", ["", ",B=8,M=64,P=512"], ids=["open", "fixed"])
+def test_few_long_sequences_are_split(mock, fixed):
+    heads = "T=bf16,I=i32,J=i32,H=8,G=2,D=16,E=16,R=16"
+    mock(f"aot paged_attention --set {heads}{fixed} -o out")
+    call = f"--set {heads},B=8,M=64,P=512 --in scale=1 --rounds 1"
+    assert "attend_to_pages_few_parts" in mock(f"bench out {call}").stdout
+
+
 def test_a_product_launches_as_the_jit_does(mock):
     jit, bundle = product_launches(mock, "T=bf16,I=i64,W=f32,N=1024,H=4096,V=8192")
     assert len(jit) == 4

@@ -11,7 +11,8 @@ import torch
 
 import reference
 import tilewright
-from aot_speed import OPS, PRODUCTS, commands, newest
+from aot_speed import ATTENTION, OPS, PRODUCTS, commands, newest, write_inputs
+from test_attention import TOLERANCE
 
 sys.path.append(str(Path(__file__).parents[1] / "cli"))
 import twcli
@@ -25,6 +26,7 @@ def tw(tmp_path):
 def export(tw, name, flags=""):
     """Writes the bundle "out". Returns the JIT's file and a call's flags."""
     write, file, call = commands(name)
+    write_inputs(tw.folder)
     tw(f"{write} {flags}")
     return file, call
 
@@ -53,17 +55,23 @@ def test_equals_the_jit_bit_for_bit(tw, name, arch):
     from_bundle = results(tw, name, "out", call)
     if arch == "sm_80" and file in PRODUCTS:
         # The GPU's own code, which the other tests hold against float64.
-        assert_close(from_bundle, results(tw, name, file, call), "T=f32" in call)
+        assert_close(from_bundle, results(tw, name, file, call), file, "T=f32" in call)
     tw.env["TILEWRIGHT_ARCH"] = arch
     same = from_bundle == results(tw, name, file, call)
     assert same
 
 
-def assert_close(files, expected_files, in_f32):
+def assert_close(files, expected_files, op_file, in_f32):
     for pair in zip(files, expected_files, strict=True):
         found, expected = (torch.from_numpy(np.load(io.BytesIO(f))) for f in pair)
         assert expected.any()
-        assert reference.relative_error(found, expected) < (1e-6 if in_f32 else 2e-3)
+        if op_file in ATTENTION:
+            # With other tiles, its probabilities are rounded otherwise.
+            bound = TOLERANCE[torch.bfloat16] * expected.abs().max().item()
+            torch.testing.assert_close(found, expected, rtol=0, atol=bound)
+        else:
+            bound = 1e-6 if in_f32 else 2e-3
+            assert reference.relative_error(found, expected) < bound
 
 
 def test_tuning_file_reaches_a_bundle(tw):
