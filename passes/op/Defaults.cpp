@@ -160,20 +160,29 @@ static void fillGpu(KernelOp kernel, ArrayRef<ChoiceAttr> free,
       }));
     return count;
   };
+  SmallVector<DotOp> dots = collect<DotOp>(kernel);
+  auto isRows = [&](ChoiceAttr tunable) {
+    return llvm::any_of(dots, [&](DotOp dot) {
+      return shapeOf(dot.getType()).take_back(2).front() ==
+             symbolSize(tunable.getName());
+    });
+  };
   auto mayHalve = [&](ChoiceAttr tunable) {
-    Attribute size = symbolSize(tunable.getName());
     int64_t value = valueOf(tunable, known),
             half = choiceAtMost(tunable, value / 2);
-    bool isRows = llvm::any_of(collect<DotOp>(kernel), [&](DotOp dot) {
-      return shapeOf(dot.getType()).take_back(2).front() == size;
-    });
     return mentions(kernel.getGrid(), tunable.getName()) && half < value &&
-           half >= (isRows ? leastRows : leastColumns);
+           half >= (isRows(tunable) ? leastRows : leastColumns);
+  };
+  // A square loses its rows first: each wgmma reads its left operand for all
+  // its columns, so a wide one waits less for shared memory.
+  auto rank = [&](ChoiceAttr tunable) {
+    return std::pair(valueOf(tunable, known),
+                     dots.size() == 1 && isRows(tunable));
   };
   while (2 * programs() <= kNominalSms) {
     ChoiceAttr largest;
     for (ChoiceAttr tunable : llvm::make_filter_range(free, mayHalve))
-      if (!largest || valueOf(tunable, known) >= valueOf(largest, known))
+      if (!largest || rank(tunable) >= rank(largest))
         largest = tunable;
     if (!largest)
       return;

@@ -145,7 +145,7 @@ private:
     // A share must be worth its stores, and the time saved two more launches. A
     // call with no head could also fill the GPU with smaller tiles, which lose
     // less.
-    constexpr int64_t mostWaves = 10, leastSaved = 1280, leastSavedAlone = 3072;
+    constexpr int64_t mostWaves = 10, leastSaved = 1280, leastSavedAlone = 3200;
     int64_t leastShare = isNarrow ? 128 : 384,
             mostShares = isNarrow ? kNominalSms : 32;
     Count work = all.count(0);

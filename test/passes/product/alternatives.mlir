@@ -64,7 +64,7 @@
 // TALL-DAG: loads %a ahead
 // TALL-DAG: loads %b_parts ahead
 
-// SMALL: product_rolled for sm_90a with BM=128,BN=64,
+// SMALL: product_rolled for sm_90a with BM=64,BN=128,
 
 tile.op @product<T in [f32, bf16]>(%a: view<M x K x T>, %b: view<K x N x T>)
     -> (%c: view<M x N x T>)
