@@ -324,6 +324,7 @@ def PrepareDotsPass : KernelPass<"tile-prepare-dots"> {
 
     - That last sum is in `f64` if a loop carries it and it is small. If it is smaller still, `%s6` starts from
       zero too, and `%s5` is added to it outside the tensor cores, which round toward zero.
+    - With wgmma, a loop that is sure to have no trips is removed.
     - Without wgmma, a large product is split 16 of its depth at a time, since the parts stay in registers.
     - A dot that is still smaller than one instruction is widened with zeros.
     - A product of FP8 starts from zero for each 128 of its depth, and is then added in `f32`.

@@ -169,6 +169,26 @@ static void stageLeft(StartDotOp op) {
   });
 }
 
+/// ptxas 13.0 may let an inner loop overwrite the registers of a left operand
+/// that was made before the outer one. So wgmma reads that in shared memory.
+static void stageInvariantLeft(StartDotOp op) {
+  Value tile = op.getA();
+  bool isAtRisk = false;
+  for (Operation *around = op->getParentOp();
+       !around->isAncestor(tile.getParentBlock()->getParentOp());
+       around = around->getParentOp())
+    isAtRisk |=
+        isa<LoopLikeOpInterface>(around) &&
+        llvm::any_of(collect(around), [&](Operation *inner) {
+          return isa<LoopLikeOpInterface>(inner) && !inner->isAncestor(op);
+        });
+  if (!isAtRisk || !isa<TileType>(tile.getType()))
+    return;
+  TileBuilder b(op);
+  op.getAMutable().assign(StageOp::create(
+      b, Panels(tile.getType(), 1).bufferType(), tile, IntegerAttr()));
+}
+
 /// Stages a right operand before the first dot after it, so that a run of dots
 /// needs only one barrier.
 static void visitStartDot(StartDotOp op) {
@@ -201,6 +221,7 @@ struct StageSharedPass : KernelPass<impl::StageSharedPassBase<StageSharedPass>,
                                     Progress::LaidOut> {
   LogicalResult run(KernelOp kernel) override {
     llvm::for_each(collect<StartDotOp>(kernel), stageLeft);
+    llvm::for_each(collect<StartDotOp>(kernel), stageInvariantLeft);
     eraseDeadOps(kernel);
     for (Operation *op : collect(kernel)) {
       TypeSwitch<Operation *>(op)

@@ -4,6 +4,7 @@
 #include "dialect/tile/Build.h"
 #include "dialect/tile/Size.h"
 #include "passes/Passes.h"
+#include "passes/analysis/Facts.h"
 #include "passes/analysis/Footprint.h"
 #include "passes/analysis/Notes.h"
 #include "passes/analysis/Remarks.h"
@@ -293,6 +294,18 @@ static void prepare(DotOp op, Room room) {
        }});
 }
 
+/// If ptxas 13.0 finds that a loop of wgmma has no trips, it loses the sums
+/// that the loop starts from.
+static void eraseLoopsWithNoTrips(KernelOp kernel) {
+  FactAnalysis facts(kernel);
+  kernel.walk([&](scf::ForOp loop) {
+    if (facts[loop.getUpperBound()].max > facts[loop.getLowerBound()].min)
+      return;
+    loop.replaceAllUsesWith(loop.getInitArgs());
+    loop.erase();
+  });
+}
+
 namespace {
 struct PrepareDotsPass
     : KernelPass<impl::PrepareDotsPassBase<PrepareDotsPass>, Progress::Padded> {
@@ -300,6 +313,8 @@ struct PrepareDotsPass
     // A sum of FP8 joins the accumulator at least this often, as in cuBLAS.
     constexpr int64_t mostFloat8Depth = 128;
     bool hasWgmma = targetOf(kernel).has(kWgmma);
+    if (hasWgmma && hasDot(kernel))
+      eraseLoopsWithNoTrips(kernel);
     DenseMap<Block *, int64_t> sums;
     for (DotOp op : collect<DotOp>(kernel))
       if (needsF32Accuracy(op))

@@ -157,6 +157,10 @@ public:
       if (isLate(dot))
         dots.push_back(dot);
     for (StartDotOp dot : dots) {
+      // The loop may carry its sum in another layout.
+      for (Operation *user : dot->getUsers())
+        if (user != body.getTerminator())
+          return false;
       for (Value operand : dot->getOperands()) {
         if (operand.getParentBlock() != &body)
           continue;

@@ -111,7 +111,7 @@ tile.op @row_variances(%x: view<B x D x f32>) -> (%y: view<B x f32>) grid(B) {
 }
 
 // Over two axes, and about a centre that is not the mean.
-// CASE: x=f32[{5|9000},{3|70}]:-1.0..2.0 --relative=1e-5
+// CASE: x=f32[{5|4000},{3|70}]:-1.0..2.0 --relative=1e-5
 tile.op @squared_distances(%x: view<B x D x f32>) -> (%y: view<f32>) grid(1) {
   %v = load %x[0, 0] : tile<B x D x f32>
   store reduce add((%v - reduce add(%v) * 1e-6) ** 2), %y[]

@@ -240,3 +240,30 @@ tile.op @shared_ring(%a: view<M x K x f16>, %b: view<K x N x f16>, %middle: i64)
   }
   store %total, %c[%m, 0]
 }
+
+// The next two are what ptxas 13.0 compiled wrongly, which only a GPU shows.
+// CASE: x=f16[64,{0|32}] start=f32[1]:(2)
+tile.op @no_trips(%x: view<64 x C x f16>, %start: view<1 x f32>)
+    -> (%y: view<64 x 64 x f32>) grid(1) {
+  %first = broadcast load %start[0] : tile<1 x 1 x f32> : tile<64 x 64 x f32>
+  %sum = for %k = 0 to 3 * C step C iter(%acc = %first) {
+    yield dot(load %x[0, %k] : tile<64 x C x f16>, load %x[0, 0] along [1, 0] : tile<C x 64 x f16>, %acc)
+  }
+  store %sum, %y[0, 0]
+}
+
+// CASE: x=f16[192,64]:-1..1
+tile.op @left_operand_outlives_an_inner_loop(%x: view<N x 64 x f16>)
+    -> (%y: view<64 x 64 x f32>, %z: view<N x 64 x f32>) grid(1) {
+  %zero = 0.0 : tile<64 x 64 x f32>
+  %left = abs(load %x[0, 0] : tile<64 x 64 x f16>)
+  %sum = for %k = 0 to N step 64 iter(%acc = %zero) {
+    %next = dot(%left, load %x[%k, 0] : tile<64 x 64 x f16>, %acc)
+    %other = for %j = 0 to N step 64 iter(%inner = %zero) {
+      yield dot(-load %x[%k, 0] : tile<64 x 64 x f16>, load %x[%j, 0] : tile<64 x 64 x f16>, %inner)
+    }
+    store %other, %z[%k, 0]
+    yield %next
+  }
+  store %sum, %y[0, 0]
+}

@@ -53,3 +53,19 @@ tile.op @widths<BN in [96, 160, 192, 224]>(%a: view<M x K x bf16>, %b: view<K x 
   store %total * load %d[%m, %n] : tile<128 x BN x f32> + load %c[%m, %n] : tile<128 x BN x f32>,
       %c[%m, %n]
 }
+
+// The second dot could start late, but its sum is carried in the layout of its store.
+// CASE: x=f16[64,96] w=f8E4M3FN[32,64] start=i32[64,1] shift=1 y=f32[64,64] z=f32[64,64]
+tile.op @late_sum_in_another_layout(%x: view<64 x N x f16>, %w: view<32 x 64 x f8E4M3FN>,
+    %start: view<64 x 1 x i32>, %shift: i64, %y: inout view<64 x 64 x f32>,
+    %z: inout view<64 x 64 x f32>) grid(1) {
+  %first = broadcast load %start[0, 0] : tile<64 x 1 x f32> : tile<64 x 64 x f32>
+  %other = cast(cast(%first to i16) to f32)
+  %a, %b = for %k = 0 to N step 32 iter(%one = %first, %two = %other) {
+    %v = load %x[0, %k] : tile<64 x 32 x f16>
+    yield dot(%v, load %x[%k, 0] : tile<32 x 64 x f16>, %one),
+        dot(%v, load %w[%k, 0] : tile<32 x 64 x f16>, %two)
+  }
+  store %a, %y[%shift * 2, 0]
+  store %b, %z[0, %shift * 4]
+}
