@@ -9,7 +9,7 @@ import re
 
 import pytest
 
-from aot_speed import OPS, commands
+from aot_speed import OPS, commands, write_inputs
 from twcli import ROOT
 
 # The profiles of test/runtime/MockDriver.h, and the code that each should get.
@@ -60,6 +60,7 @@ def shrink(size):
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_every_library_op_launches(mock, device):
+    write_inputs(mock.folder)
     for name in OPS:
         _, file, call = commands(name)
         line = f"{file} {smaller(call)}"
