@@ -73,7 +73,11 @@ public:
   Exporter(const Request &request, const Module &module, Bundle &bundle,
            const Warn &warn)
       : request(request), module(module), plan(module.plan()), bundle(bundle),
-        warn(warn), offset(static_cast<int>(bundle.plan.ops.size())) {}
+        warn(warn), offset(static_cast<int>(bundle.plan.ops.size())) {
+    for (const OpPlan &op : plan.ops)
+      if (op.isKernel())
+        addCallees(op.steps, alternatives);
+  }
 
   /// `added` gets the kernels of alternatives, by their place in the bundle.
   void run(std::set<std::string> &used, std::set<std::string> &exported,
@@ -87,10 +91,10 @@ public:
       if (op.isPublic)
         addJobs(Scope(plan, static_cast<int>(i), request.choices, used));
       shiftCallees(op.steps, offset);
-      if (op.isKernel())
-        addCallees(op.steps, added);
       bundle.plan.ops.push_back(std::move(op));
     }
+    for (int kernel : alternatives)
+      added.insert(kernel + offset);
     for (const std::string &path : request.tuningFiles)
       for (const Winner &winner : readTuningFile(plan, path))
         addWinner(winner);
@@ -161,19 +165,14 @@ private:
     for (const Use &use : uses)
       ++families[familyOf(use)];
 
-    std::set<int> added;
-    for (const OpPlan &op : plan.ops)
-      if (op.isKernel())
-        addCallees(op.steps, added);
-
     for (const Use &use : uses) {
       const OpPlan &op = plan.ops[use.op];
       size_t family = families[familyOf(use)];
       size_t budget =
           std::clamp<size_t>(kFastBudget / family, 1,
-                             hasOneProgram(op)        ? kLoneBudget
-                             : added.contains(use.op) ? kAddedBudget
-                                                      : kFastBudget);
+                             hasOneProgram(op)               ? kLoneBudget
+                             : alternatives.contains(use.op) ? kAddedBudget
+                                                             : kFastBudget);
       for (const Facts &facts : fastFacts(op, use, budget))
         addForEachArch(Tier::Fast, use, facts);
       if (family <= kSmallFamily)
@@ -287,6 +286,8 @@ private:
   const Warn &warn;
   /// Of this file's ops in the bundle's plan.
   int offset;
+  /// The kernels that the compiler added, by their place in this file.
+  std::set<int> alternatives;
   std::vector<Job> jobs;
   size_t numCompiled = 0;
   std::set<std::string> keys;
