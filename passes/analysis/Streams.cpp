@@ -185,7 +185,7 @@ static std::optional<Stream> planStream(AccessOp load,
                          : axis;
   Stream stream = {load, Panels::holding(type, axis)};
   const Panels &panels = stream.panels;
-  bool isMatrix = panels.matrix == type,
+  bool isMatrix = panels.matrix == type && panels.contiguous == axis,
        keepsAxis = isMatrix || elementCount(shape.drop_front(axis + 1)) == 1;
   bool hasLines = keepsAxis && panels.lineBytes() >= Panels::kLeastLineBytes;
   if (hasLines && bulkAxis(load, facts)) {

@@ -267,3 +267,13 @@ tile.op @left_operand_outlives_an_inner_loop(%x: view<N x 64 x f16>)
   }
   store %sum, %y[0, 0]
 }
+
+// The row is a column of its view, so the copy engine cannot load it as a line.
+// CASE: x=f16[192,64]:-1..1 bias=f32[64,4]
+tile.op @column_as_a_row(%x: view<N x 64 x f16>, %bias: view<64 x C x f32>)
+    -> (%y: view<N x 64 x f32>) grid(1) {
+  for %k = 0 to N step 64 {
+    %row = load %bias[0, %k / 16] along [1, 0] : tile<1 x 64 x f32>
+    store dot(load %x[%k, 0] : tile<64 x 64 x f16>, load %x[0, 0] : tile<64 x 64 x f16>) + %row, %y[%k, 0]
+  }
+}
