@@ -109,29 +109,32 @@ static Value combine(ThreadBuilder &b, const Update &update, Value old,
 }
 
 /// An update that would change nothing writes nothing, so most of a maximum's
-/// are only loads.
+/// are only loads. A warp leaves the loop as one: after lanes have left it one
+/// by one, ptxas 13.0 may let them shuffle while they are still apart.
 static Value emitLoop(ThreadBuilder &b, Space space, Destination to,
                       const Update &update) {
   Value value = update.values[0];
   Type bits = asBits(b, value).getType();
   Value first = emitRelaxedLoad(b, space, to, bits);
-  auto loop = scf::WhileOp::create(b, TypeRange(bits), first);
+  SmallVector<Type> types = {bits, b.getI1Type()};
+  SmallVector<Location> places(types.size(), b.getLoc());
+  auto loop = scf::WhileOp::create(b, types, ValueRange{first, to.predicate});
 
-  Value old =
-      b.createBlock(&loop.getBefore(), {}, bits, b.getLoc())->getArgument(0);
+  Block *trip = b.createBlock(&loop.getBefore(), {}, types, places);
+  Value old = trip->getArgument(0), isPending = trip->getArgument(1);
   Value next =
       asBits(b, combine(b, update, regroup(b, old, value.getType())[0], value));
-  Value changes = b.bitAnd(to.predicate, b.compare(Compare::ne, next, old));
+  Value changes = b.bitAnd(isPending, b.compare(Compare::ne, next, old));
   Value found = emitInstruction(b, space, {to.address, changes},
                                 {Kind::CompareAndSwap, next, true, old});
-  scf::ConditionOp::create(
-      b, b.bitAnd(changes, b.compare(Compare::ne, found, old)),
-      b.select(changes, found, old));
+  Value missed = b.bitAnd(changes, b.compare(Compare::ne, found, old)),
+        again = emitAnyLane(b, missed), seen = b.select(changes, found, old);
+  scf::ConditionOp::create(b, again, ValueRange{seen, missed});
   scf::YieldOp::create(
-      b, b.createBlock(&loop.getAfter(), {}, bits, b.getLoc())->getArguments());
+      b, b.createBlock(&loop.getAfter(), {}, types, places)->getArguments());
 
   b.setInsertionPointAfter(loop);
-  return update.wanted ? regroup(b, loop.getResults(), value.getType())[0]
+  return update.wanted ? regroup(b, loop.getResult(0), value.getType())[0]
                        : Value();
 }
 

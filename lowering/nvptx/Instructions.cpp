@@ -297,6 +297,11 @@ Value emitRegister(ThreadBuilder &b, Register which, int64_t limit) {
   llvm_unreachable("every register is handled");
 }
 
+Value emitAnyLane(ThreadBuilder &b, Value condition) {
+  return NVVM::VoteSyncOp::create(b, b.getI1Type(), b.i32(-1), condition,
+                                  NVVM::VoteSyncKind::any);
+}
+
 void emitSync(ThreadBuilder &b, Sync sync) {
   switch (sync) {
   case Sync::Block:

@@ -41,6 +41,8 @@ mlir::Value emitClusterAddress(ThreadBuilder &b, mlir::Value address,
 /// `value` as lane `lane` holds it, or lane `own ^ lane` if `relative`.
 mlir::Value emitShuffle(ThreadBuilder &b, mlir::Value value, mlir::Value lane,
                         bool relative);
+/// Whether `condition` holds in any lane of the warp.
+mlir::Value emitAnyLane(ThreadBuilder &b, mlir::Value condition);
 
 /// `value & mask | rest` on i32, as one instruction. Left to LLVM, it may
 /// become three.

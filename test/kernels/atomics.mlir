@@ -76,3 +76,15 @@ tile.op @mode(%at: view<N x i64>) -> (%y: view<i64>) {
   launch @count(%at, %counts)
   launch @largest(%counts) -> (%y)
 }
+
+// Lanes that contend leave the atomic's loop at different times. The sort's
+// shuffles then went wrong, which only a GPU shows.
+// CASE: x=f16[64,64] y=f16[67,64] warps=2
+tile.op @shuffles_after_contention(%x: view<64 x 64 x f16>, %y: inout view<N x 64 x f16>)
+    -> (%sorted: view<8 x 64 x f32>) grid(1) {
+  %v    = load %x[0, 0] : tile<64 x 64 x f16>
+  %sums = dot(broadcast 1.0 : tile<8 x 64 x f16>, %v)
+  atomic min %v, %y[iota(64)[:, None] + iota(64), 0]
+  %values, %places = sort %sums along 1
+  store %values, %sorted[0, 0]
+}

@@ -38,6 +38,19 @@ static Instruction::Action shuffle(bool relative) {
   };
 }
 
+/// The operands are a mask of lanes and the condition.
+static void voteAny(Machine &machine, const Instruction &self) {
+  machine.forEachGroup(kWarpSize, "vote", [&](ArrayRef<int> warp) {
+    if (machine.defined(self.operands[0], warp[0], "a mask") != UINT32_MAX)
+      fault("the simulator knows only votes of a whole warp");
+    uint64_t any = 0;
+    for (int thread : warp)
+      any |= machine.defined(self.operands[1], thread, "a vote");
+    for (int thread : warp)
+      machine[self.results[0]][thread] = {any};
+  });
+}
+
 bool Decoder::decodeGpu(Operation *op) {
   if (isa<LLVM::InlineAsmOp>(op)) {
     decodeAssembly(op);
@@ -49,6 +62,11 @@ bool Decoder::decodeGpu(Operation *op) {
       return false;
     emit(slotsOf(op->getOperands()), define(op->getResults()),
          shuffle(relative));
+    return true;
+  }
+  if (auto vote = dyn_cast<NVVM::VoteSyncOp>(op);
+      vote && vote.getKind() == NVVM::VoteSyncKind::any) {
+    emit(slotsOf(op->getOperands()), define(op->getResults()), voteAny);
     return true;
   }
   if (isa<LLVM::PtrToIntOp>(op)) {

@@ -30,7 +30,8 @@ static cl::opt<bool> printSource("print-source", cl::cat(category),
                                  cl::desc("Print each op file"));
 static cl::opt<bool> printIR("print-ir", cl::cat(category),
                              cl::desc("Print the IR of each kernel that runs"));
-
+static cl::opt<bool> asGpu("as-gpu", cl::cat(category),
+                           cl::desc("Draw variations as on an H100"));
 static cl::opt<bool> printSkipped("print-skipped", cl::cat(category),
                                   cl::desc("Say why a config does not fit"));
 
@@ -50,6 +51,7 @@ static void run(test::Suite suite, test::Outcome &total) {
   if (printSource)
     (llvm::outs() << suite.source).flush();
   sim::Options options;
+  options.isFixed = asGpu;
   if (printIR)
     options.edit = [](std::string &text) { (llvm::outs() << text).flush(); };
   if (!ptxFolder.empty())

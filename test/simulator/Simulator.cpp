@@ -163,7 +163,7 @@ tw::Module simulate(const tw::Module &compiled, const Options &options) {
 tw::Module Target::prepare(const tw::Module &loaded, test::Random *random,
                            std::string &notes) {
   current = defaults;
-  if (random) {
+  if (random && !current.isFixed) {
     current.arch = random->pick(
         {"sm_80", "sm_86", "sm_90", "sm_120", "sm_90a", "sm_90a", "sm_90a"});
     current.foldGrids = random->oneIn(4);

@@ -24,6 +24,8 @@ struct Options {
   int residentClusters = 2;
   /// Its producers run first, and its last block.
   bool backwards = false;
+  /// Variations leave the above as they are.
+  bool isFixed = false;
   /// May read or change each kernel's IR before it runs.
   std::function<void(std::string &)> edit;
   /// If set, each kernel is also compiled to PTX, which this is given.
