@@ -27,6 +27,10 @@ Generator::Value Generator::binary(const Value &first) {
                        : random.pick({"add", "add", "sub", "sub", "mul", "div",
                                       "rem", "cdiv", "min", "max", "shl", "shr",
                                       "and", "or", "xor"});
+  // The sign of a dot's zero is left open, and would show in an infinity.
+  if (tilewright::isFloat(first.type) && op == std::string("div") &&
+      b[0] == '%')
+    b += " + 0.0";
   return define(cat(op, " ", a, ", ", b), first.shape, first.type);
 }
 
