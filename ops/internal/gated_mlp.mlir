@@ -8,7 +8,7 @@ tile.op private @gated_mlp_hidden<T in [f32, f16, bf16], SILU in [0, 1]>(
     %x: view<M x K x T>, %w_gate: view<N x K x T>, %w_up: view<N x K x T>, %silu: i1 as SILU)
     -> (%hidden: view<M x N x T>, %gate: optional view<M x N x T>,
         %up: optional view<M x N x T>)
-    tune(BM in [64, 128] = 2 * M - 1, BN in [32, 64, 128] = 2 * N - 1, BK in [32, 64] = 64)
+    tune(BM in [64, 128] = 2 * M - 1, BN in [32, 64, 128] = 2 * N - 1, BK in [16, 32, 64] = 64)
     grid(cdiv(M, BM), cdiv(N, BN)) {
   %m    = program_id(0) * BM
   %n    = program_id(1) * BN
@@ -53,7 +53,7 @@ tile.op private @gated_mlp_dx<T in [f32, f16, bf16]>(%dgate: view<M x K x T>,
     %dup: view<M x K x T>, %w_gate: view<K x N x T>, %w_up: view<K x N x T>)
     -> (%dx: view<M x N x T>)
     tune(BM in [64, 128] = 2 * M - 1, BN in [32, 64, 128, 256] = 2 * N - 1,
-         BK in [32, 64] = 64)
+         BK in [16, 32, 64] = 64)
     grid(cdiv(M, BM), cdiv(N, BN)) {
   %m     = program_id(0) * BM
   %n     = program_id(1) * BN

@@ -32,7 +32,7 @@ tile.op private @linear_add_tiles<T in [f32, f16, bf16]>(%a: view<M x K x T>,
     %b: view<K x N x T>, %adds: i1, %factor: optional view<1 x f32>,
     %low: inout optional view<M x N x i8>, %c: inout view<M x N x T>)
     tune(BM in [64, 128] = 2 * M - 1, BN in [64, 128, 256] = 2 * N - 1,
-         BK in [32, 64] = 64)
+         BK in [16, 32, 64] = 64)
     grid(cdiv(M, BM), cdiv(N, BN)) {
   %m = program_id(0) * BM
   %n = program_id(1) * BN

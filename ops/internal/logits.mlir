@@ -22,16 +22,18 @@ tile.func @is_target<C>(%y: tile<ROWS x 1 x i64>, %column: i64) -> tile<ROWS x C
 // `picked` gets z at each row's target. `below` gets z less the tile's largest, which
 // rounding hardly changes where it counts.
 tile.op private @logit_tile_sums<T in [f32, f16, bf16], I in [i64, i32],
-    W in [f32, f16, bf16], CAP in [0, 1], SMOOTH in [0, 1], C in [256, 128]>(
+    W in [f32, f16, bf16], CAP in [0, 1], SMOOTH in [0, 1], WIDTH in [256, 128]>(
     %x: view<R x H x T>, %w: view<Q x H x T>, %bias: optional view<V x T>,
     %target: view<R x I>, %ce_weight: optional view<V x W>, %classes: i64 as V,
-    %softcap: f32, %cap: i1 as CAP, %smooth: i1 as SMOOTH, %width: i64 as C,
+    %softcap: f32, %cap: i1 as CAP, %smooth: i1 as SMOOTH, %width: i64 as WIDTH,
     %from: i64 as FROM)
     -> (%sums: view<2 + 2 * SMOOTH x P x R x f32>, %picked: view<R x f32>,
         %best: optional view<P x R x i64>, %logits: optional view<R x KEPT x T>,
         %below: optional view<R x V x T>)
-    tune(ROWS in [64, 128] = 2 * R - 1, BK in [32, 64] = 64)
-    grid(cdiv(R, ROWS), cdiv(Q, C)) {
+    tune(ROWS in [64, 128] = 2 * R - 1, BK in [16, 32, 64] = 64)
+    grid(cdiv(R, ROWS), cdiv(Q, min(WIDTH, 256 / (1 + max(CAP, SMOOTH))))) {
+  // Either option leaves registers for only 128 classes, which the caller allows for.
+  C       = min(WIDTH, 256 / (1 + max(CAP, SMOOTH)))
   %row    = program_id(0) * ROWS
   %column = FROM + program_id(1) * C
   %y      = load %target[%row] along [0] : tile<ROWS x i64>

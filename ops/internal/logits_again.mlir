@@ -14,7 +14,7 @@ tile.op private @logit_slopes_again<T in [f32, f16, bf16], W in [f32, f16, bf16]
     %cap: i1 as CAP, %smooth: i1 as SMOOTH, %from: i64 as FROM,
     %labels: view<R x 1 x i64>, %slopes: view<R x 4 x f32>) -> (%dlogits: view<R x Q x T>)
     tune(ROWS in [64, 128] = 2 * R - 1, C in [128, 256] = 256 - 128 * min(CAP + SMOOTH, 1),
-         BK in [32, 64] = 64)
+         BK in [16, 32, 64] = 64)
     grid(cdiv(R, ROWS), cdiv(Q, C)) {
   %row = program_id(0) * ROWS
   %z   = @capped(@logits_at<ROWS, C, BK>(%x, %w, %bias, FROM), %softcap, CAP == 1)

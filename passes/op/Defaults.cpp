@@ -220,7 +220,6 @@ static void suitSmallTiles(DotOp dot, ArrayRef<ChoiceAttr> free,
 /// over its own. So tiles are halved until the sums take 64 a thread.
 static void suitWarpDots(KernelOp kernel, ArrayRef<ChoiceAttr> free,
                          Specialization &known) {
-  constexpr int64_t deepest = 32;
   SetVector<Value> sums;
   SmallVector<Attribute> across;
   // A result that is reduced is held beside what is computed from it.
@@ -229,17 +228,18 @@ static void suitWarpDots(KernelOp kernel, ArrayRef<ChoiceAttr> free,
     auto symbol = dyn_cast<SymbolType>(elementOf(dot.getA()));
     auto loop = dyn_cast<scf::ForOp>(dot->getParentOp());
     // The parts of an f32 are summed apart, and then added to the total.
-    bool splits =
+    bool isWide =
         (symbol ? known.types.lookup(symbol.getName()) : elementOf(dot.getA()))
-            .isF32() ||
-        !carriedSum(dot);
+            .isF32();
+    bool splits = isWide || !carriedSum(dot);
     isTwice |= splits;
     if (loop)
       sums.insert_range(loop.getRegionIterArgs());
     llvm::append_range(across, shapeOf(dot.getType()));
     for (ChoiceAttr tunable : free)
       if (splits && symbolSize(tunable.getName()) == depthOf(dot))
-        known.setConstant(tunable.getName(), choiceAtMost(tunable, deepest));
+        known.setConstant(tunable.getName(),
+                          choiceAtMost(tunable, isWide ? 16 : 32));
   }
   auto held = [&] {
     double count = 0;

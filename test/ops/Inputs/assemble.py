@@ -5,14 +5,11 @@ Compiles an op for combinations of the values, and has ptxas assemble each kerne
 nor have its wgmma serialized.
 
     --every-config      Also assemble each config that tuning would try.
-    --may-spill=REGEX   Kernels with such a name may spill.
-    --most-bytes=N      But no more than this.
 
 Every value of the longest list is used once, and the other lists cycle beside it,
 each at its own pace. All combinations would take minutes.
 """
 
-import math
 import re
 import subprocess
 import sys
@@ -35,7 +32,7 @@ def combinations(lists):
         }
 
 
-def flaws(command, arch, may_spill="", most_bytes=math.inf):
+def flaws(command, arch):
     """Assembles each kernel that `command` makes, and describes what slows it."""
     with tempfile.TemporaryDirectory() as folder:
         run(*command, "-o", f"{folder}/")
@@ -47,7 +44,7 @@ def flaws(command, arch, may_spill="", most_bytes=math.inf):
             spilled = sum(map(int, re.findall(r"(\d+) bytes spill stores", report)))
             if "Used" not in report:
                 sys.exit(f"ptxas did not report on {ptx.name}:\n{report}")
-            if spilled > (most_bytes if re.fullmatch(may_spill, ptx.stem) else 0):
+            if spilled:
                 yield f"{' '.join(command)}: {ptx.stem} spills {spilled} bytes"
             for warning in re.findall(r"Potential Performance Loss.*", report):
                 yield f"{' '.join(command)}: {ptx.stem}: {warning}"
@@ -55,14 +52,12 @@ def flaws(command, arch, may_spill="", most_bytes=math.inf):
 
 def main(file, op, *args):
     lists = dict(arg.split("=") for arg in args if arg != "--every-config")
-    may_spill = lists.pop("--may-spill", "")
-    most_bytes = float(lists.pop("--most-bytes", "inf"))
     faults = []
     for chosen in combinations({name: text.split(",") for name, text in lists.items()}):
         arch = chosen.pop("arch")
         command = ["tw", "compile", file, "--op", op, "--arch", arch]
         command += ["--set", ",".join(map("=".join, chosen.items()))]
-        faults += flaws(command, arch, may_spill, most_bytes)
+        faults += flaws(command, arch)
         if "--every-config" in args:
             for line in sorted(set(run(*command, "--list-configs").splitlines())):
                 kernel, config = line.split(" ", 1)
