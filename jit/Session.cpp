@@ -33,7 +33,8 @@ Session::Session(const frontend::SourceFile &file, frontend::Sources sources,
     module = frontend::parseOpFile(&mlirContext, files, file);
   }
   check(success(module && succeeded(verify(*module)) &&
-                succeeded(frontend::inlineHelpers(*module))));
+                succeeded(frontend::inlineHelpers(*module)) &&
+                succeeded(tile::expandGradients(*module))));
   authored = llvm::to_vector(module->getOps<tile::KernelOp>());
   tile::addAlternatives(*module, eagerAlternatives);
   for (tile::KernelOp op : module->getOps<tile::KernelOp>())

@@ -14,7 +14,7 @@ tilewright_compiler_library(TilewrightPasses
     analysis/LayoutChoice.cpp analysis/LinearIndex.cpp analysis/Movement.cpp
     analysis/PrintFacts.cpp analysis/Remarks.cpp analysis/Streams.cpp
     grad/Accesses.cpp grad/DeriveHost.cpp grad/DeriveKernel.cpp grad/Deriver.cpp
-    grad/Exchange.cpp grad/Kept.cpp grad/Liveness.cpp grad/Saves.cpp grad/Shifts.cpp
+    grad/Exchange.cpp grad/Expand.cpp grad/Kept.cpp grad/Liveness.cpp grad/Saves.cpp grad/Shifts.cpp
     grad/Parts.cpp grad/Places.cpp grad/Stencils.cpp grad/ReverseControl.cpp grad/ReverseElements.cpp
     grad/Resampling.cpp grad/Reverser.cpp grad/ReverseTiles.cpp grad/WholeProducts.cpp
     layout/AssignLayouts.cpp layout/ExpandScans.cpp layout/ExpandSorts.cpp

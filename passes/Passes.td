@@ -8,7 +8,8 @@ def InlinePass : Pass<"tile-inline", "::mlir::ModuleOp"> {
   let summary = "Flattens imports and inlines helpers";
   let description = [{
     Later passes see one kernel at a time, so each call of a helper is replaced by the helper's
-    body. An imported op moves into the file, and becomes private. Here `@fourth` calls `@square` twice:
+    body. An imported op moves into the file, and becomes private. So does the backward that is
+    derived for a `launch gradient`. Here `@fourth` calls `@square` twice:
 
     ```
     // Before

@@ -3,6 +3,7 @@
 #include "dialect/tile/Size.h"
 #include "frontend/Frontend.h"
 #include "passes/Passes.h"
+#include "passes/grad/Gradient.h"
 
 #include "mlir/Pass/PassManager.h"
 
@@ -17,7 +18,8 @@ namespace tilewright::tile {
 namespace {
 struct InlinePass : impl::InlinePassBase<InlinePass> {
   void runOnOperation() override {
-    if (failed(frontend::inlineHelpers(getOperation())))
+    if (failed(frontend::inlineHelpers(getOperation())) ||
+        failed(expandGradients(getOperation())))
       signalPassFailure();
   }
 };

@@ -320,9 +320,32 @@ Values Parser::parseCombining(StringRef verb, const char *start,
   return results;
 }
 
+/// The parameters of the backward of an op that has `params`.
+static ArrayAttr backwardParams(ArrayAttr params) {
+  SmallVector<Attribute> inputs, outputs;
+  MLIRContext *context = params.getContext();
+  for (ParamAttr param : params.getAsRange<ParamAttr>()) {
+    auto gradient = [&](Role role, bool optional) {
+      return ParamAttr::get(
+          context, StringAttr::get(context, "d_" + param.getName().getValue()),
+          role, optional, {}, {}, {});
+    };
+    bool isOutput = param.getRole() == Role::Out;
+    inputs.push_back(isOutput ? gradient(Role::In, param.getOptional())
+                              : param);
+    if (!isOutput)
+      outputs.push_back(gradient(Role::Out, /*optional=*/true));
+  }
+  inputs.append(outputs);
+  return ArrayAttr::get(context, inputs);
+}
+
 void Parser::parseLaunch(const char *start) {
+  bool isGradient = lex.tryWord("gradient");
   StringAttr name = parseCallee();
   ArrayAttr callee = unit.ops.lookup(name);
+  if (callee && isGradient)
+    callee = backwardParams(callee);
   Values args;
   size_t numInputs = 0;
   auto parseArgs = [&](bool outputs) {
@@ -383,7 +406,8 @@ void Parser::parseLaunch(const char *start) {
   auto given =
       llvm::map_to_vector(args, [](Value arg) { return arg != nullptr; });
   llvm::erase(args, Value());
-  LaunchOp::create(at(start), name.getValue(), args, given, numInputs);
+  LaunchOp::create(at(start), name.getValue(), args, given, numInputs,
+                   isGradient);
 }
 
 std::optional<Values> Parser::parseTileOp(StringRef name, const char *start,

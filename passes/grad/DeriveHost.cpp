@@ -11,6 +11,8 @@
 #include "passes/analysis/Access.h"
 #include "passes/grad/Deriver.h"
 
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
+
 using namespace mlir;
 
 namespace tilewright::tile {
@@ -30,9 +32,7 @@ static bool shareLoop(Operation *a, Operation *b, Value root) {
   return false;
 }
 
-/// Keeps, of each of the callee's types, those that the arguments may have.
-static void narrowTypes(KernelOp callee, Operation *launch,
-                        ArrayRef<Value> args) {
+void narrowTypes(KernelOp callee, Operation *launch, ArrayRef<Value> args) {
   Builder b(callee);
   SmallVector<Attribute> choices;
   for (ChoiceAttr choice : callee.getChoices().getAsRange<ChoiceAttr>()) {
@@ -99,6 +99,7 @@ public:
     }
     IRMapping same;
     reverse(ops, same);
+    zeroIfUnset(roots);
     dropUnneededLaunches();
     BitVector reads(params.size());
     for (BlockArgument param : params)
@@ -185,41 +186,49 @@ private:
 
   /// Whether it may overwrite what has a gradient.
   bool hidesEarlier(const Use &use) const {
-    return use.writes && (restored.contains(use.root) ||
-                          llvm::any_of(uses, [&](const Use &other) {
-                            return other.writes && other.root == use.root &&
-                                   isActive(other.op) &&
-                                   (other.order < use.order ||
-                                    shareLoop(other.op, use.op, use.root));
-                          }));
+    return use.writes &&
+           (restored.contains(use.root) ||
+            llvm::any_of(uses, [&](const Use &other) {
+              return other.writes && other.root == use.root &&
+                     isActive(other.op) &&
+                     ((other.order < use.order &&
+                       !insideMutuallyExclusiveRegions(other.op, use.op)) ||
+                      shareLoop(other.op, use.op, use.root));
+            }));
   }
 
-  /// The read whose backward runs first, if that sets all of the root's
-  /// gradient.
-  const Use *firstSource(Value root) const {
-    const Use *last = nullptr;
-    bool isAlone = true;
-    for (const Use &use : uses) {
-      if (use.root != root || use.writes)
-        continue;
-      isAlone = !last || last->op != use.op;
-      last = &use;
-    }
-    if (!last || !isAlone || last->op->getBlock() != root.getParentBlock() ||
+  /// Whether the backward of `op` sets all of the root's gradient.
+  bool canSet(LaunchOp op, Value root) const {
+    auto own = llvm::make_filter_range(
+        uses, [&](const Use &use) { return use.op == op && use.root == root; });
+    if (!llvm::hasSingleElement(own) || own.begin()->writes ||
         outputs.contains(root))
-      return nullptr;
-    Value view = last->arg;
+      return false;
+    Value view = own.begin()->arg;
     while (auto permute = view.getDefiningOp<PermuteOp>())
       view = permute.getSource();
     // A scalar's gradient has the type that the callee computes in.
-    return view == root && !shapeOf(root).empty() ? last : nullptr;
+    return view == root && !shapeOf(root).empty();
   }
 
-  /// Makes `shadow` ready to take the gradient of `root`.
   void open(Value root, Value shadow) {
     shadows[root] = shadow;
-    if (!firstSource(root))
-      deriver.zero(b, shadow);
+    unset.insert(root);
+  }
+
+  /// The unset roots that `op`, or a launch inside it, uses.
+  SmallVector<Value> unsetIn(Operation *op) const {
+    return llvm::filter_to_vector(unset, [&](Value root) {
+      return llvm::any_of(uses, [&](const Use &use) {
+        return use.root == root && op->isAncestor(use.op);
+      });
+    });
+  }
+
+  void zeroIfUnset(ArrayRef<Value> roots) {
+    for (Value root : roots)
+      if (unset.remove(root))
+        deriver.zero(b, shadows[root]);
   }
 
   /// What `view` is of its root, but of `memory`.
@@ -249,16 +258,23 @@ private:
       b.setLoc(op->getLoc());
       if (auto launch = dyn_cast<LaunchOp>(op))
         reverseLaunch(launch, copies);
-      else if (op->getNumRegions() && !deriver.hasFailed())
+      else if (!collect<LaunchOp>(op).empty() && !deriver.hasFailed())
         reverseControl(op, copies);
     }
   }
 
   void reverseControl(Operation *op, IRMapping copies) {
+    // Either branch of a condition may be the one to set a gradient.
+    SmallVector<Value> toSet = unsetIn(op);
+    if (auto branch = dyn_cast<scf::IfOp>(op); !branch || !branch.elseBlock()) {
+      zeroIfUnset(toSet);
+      toSet.clear();
+    }
     Operation *made = b.cloneWithoutRegions(*op, copies);
     for (auto [from, to] : llvm::zip(op->getRegions(), made->getRegions())) {
       if (from.empty())
         continue;
+      unset.insert_range(toSet);
       OpBuilder::InsertionGuard guard(b);
       Block *block = b.createBlock(&to);
       if (auto loop = dyn_cast<scf::ForOp>(made)) {
@@ -281,11 +297,15 @@ private:
         });
       }
       reverse(ops, copies);
+      zeroIfUnset(toSet);
       scf::YieldOp::create(b);
     }
   }
 
   void reverseLaunch(LaunchOp op, const IRMapping &copies) {
+    for (Value root : unsetIn(op))
+      if (!canSet(op, root))
+        zeroIfUnset(root);
     SmallVector<Value> given = argumentsOf(op), args(given.size());
     OwningOpRef<KernelOp> callee = calleeOf(op).clone();
     narrowTypes(*callee, op, given);
@@ -313,7 +333,7 @@ private:
         continue;
       Value root = rootOf(given[number]), shadow = shadows[root];
       args.push_back(partOf(shadow, given[number], copies));
-      if (const Use *first = firstSource(root); first && first->op == op)
+      if (unset.remove(root))
         continue;
       Type type = callee->getBody()->getArgument(number).getType();
       if (callee->isKernel() && isa<ViewType>(type) &&
@@ -380,6 +400,8 @@ private:
   SmallVector<Use> uses;
   SmallVector<Replay> replays;
   DenseMap<Value, Value> shadows;
+  /// The roots whose shadows hold nothing yet.
+  SetVector<Value> unset;
   /// Sets of roots. Those that are `inherited` start with the caller's
   /// contents.
   DenseSet<Value> active, needed, restored, inherited, outputs;

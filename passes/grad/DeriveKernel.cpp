@@ -73,6 +73,7 @@ public:
     SmallVector<scf::WhileOp> loops = collect<scf::WhileOp>(base);
     for (scf::WhileOp op : llvm::reverse(loops))
       countTrips(op);
+    unflattenGrid(base);
     products = findWholeProducts(base);
     llvm::erase_if(products, [&](const WholeProduct &product) {
       return llvm::none_of(product.factors, [&](WholeProduct::Factor factor) {
@@ -368,7 +369,19 @@ private:
         given[name] = ScratchOp::create(b, type, Value());
       });
     }
-    launchKernel(std::move(kernel), given);
+    if (Value isFew =
+            exchange ? Value() : prefersOwnParts(b, base, shared, parts)) {
+      OwningOpRef<KernelOp> own =
+          makeKernel(group, staged, shared, ambiguous, &given, /*loops=*/false);
+      auto branch = scf::IfOp::create(b, isFew, /*withElseRegion=*/true);
+      OpBuilder::InsertionGuard guard(b);
+      b.setInsertionPoint(branch.thenYield());
+      launchKernel(std::move(own), given, "_gradient_of_few");
+      b.setInsertionPoint(branch.elseYield());
+      launchKernel(std::move(kernel), given);
+    } else {
+      launchKernel(std::move(kernel), given);
+    }
     if (second)
       launchKernel(std::move(second), given);
     for (auto [number, product] : llvm::enumerate(staged))
@@ -408,8 +421,8 @@ private:
 
   StringAttr partsName() { return base.freshName("PARTS"); }
 
-  void launchKernel(OwningOpRef<KernelOp> kernel,
-                    llvm::StringMap<Value> given) {
+  void launchKernel(OwningOpRef<KernelOp> kernel, llvm::StringMap<Value> given,
+                    StringRef suffix = "_gradient") {
     if (kernel->getBody()->empty())
       return;
     kernel->dropUnusedParams();
@@ -426,16 +439,16 @@ private:
            llvm::any_of(arg.getUsers(), llvm::IsaPred<AccessOp>)))
         reads.set(own.getArgNumber());
     }
-    launch(b, deriver.add(std::move(kernel), base.getSymName() + "_gradient"),
-           args);
+    launch(b, deriver.add(std::move(kernel), base.getSymName() + suffix), args);
   }
 
   /// The kernel that fills the totals of `group`, and adds their views to
-  /// `given`.
+  /// `given`. Unless it `loops`, each program has parts to itself.
   OwningOpRef<KernelOp> makeKernel(ArrayRef<Total *> group,
                                    ArrayRef<WholeProduct> staged,
                                    unsigned shared, const BitVector &clears,
-                                   llvm::StringMap<Value> *given = nullptr) {
+                                   llvm::StringMap<Value> *given = nullptr,
+                                   bool loops = true) {
     IRMapping copies;
     OwningOpRef<KernelOp> kernel = cast<KernelOp>(base->clone(copies));
     Block *body = kernel->getBody();
@@ -489,7 +502,8 @@ private:
           if (total.stencil)
             return terms.push_back({op, adjoint});
           Value view = views[number], own = parts.lookup(number);
-          if (!total.isStored() && !total.place.isScattered)
+          if (!(loops ? total.isStored() : total.place.isOnce) &&
+              !total.place.isScattered)
             adjoint = at.apply<AddOp>(
                 at.cast(accessLike(at, op, view, own, {})->getResult(0),
                         elementOf(adjoint)),
@@ -508,7 +522,7 @@ private:
     for (Total *total : group) {
       int64_t number = total - totals.begin();
       if (Value adjoint = reverser.adjointOf(body->getArgument(total->param)))
-        addScalar(end, adjoint, views[number], parts.lookup(number));
+        putScalar(end, adjoint, views[number], parts.lookup(number), loops);
       else if (total->isStored() && filled[number] < total->reads.size() &&
                terms.empty())
         deriver.zero(b, total->view);
@@ -525,8 +539,10 @@ private:
       Value &stage = (*given)[stageName(number)];
       // It may be the gradient of an output, just as that is.
       if (auto load = adjoint.getDefiningOp<LoadOp>();
-          load && load.getView().getType() == type && !load.getMask() &&
-          clears.none() && !paramOf(load.getView()).getOptional() &&
+          load && shapeOf(load.getView()) == type.getShape() &&
+          elementOf(load.getView()) == type.getElementType() &&
+          !load.getMask() && clears.none() &&
+          !paramOf(load.getView()).getOptional() &&
           llvm::equal(load.getIndices(), place) &&
           load.getAxes() ==
               ArrayRef(defaultAxes(load.getView(), load.getType())))
@@ -542,23 +558,27 @@ private:
                                  defaultAxes(view, adjoint.getType()), Value(),
                                  Value()));
     }
-    finish(*kernel, shared, part);
+    if (shared)
+      (loops ? loopOverShared : giveOwnParts)(*kernel, shared, partsName(),
+                                              part);
+    tidy(*kernel);
     return kernel;
   }
 
-  static void addScalar(TileBuilder &b, Value adjoint, Value view, Value part) {
+  static void putScalar(TileBuilder &b, Value adjoint, Value view, Value part,
+                        bool adds) {
     SmallVector<Value> indices(part != nullptr, part);
-    Value sum =
-        LoadOp::create(b, adjoint.getType(), view, indices, ArrayRef<int32_t>(),
-                       b.zero(adjoint.getType()), Value(), Value());
-    keepEffect(StoreOp::create(b, b.apply<AddOp>(sum, adjoint), view, indices,
-                               ArrayRef<int32_t>(), Value(), Value()));
+    if (adds)
+      adjoint = b.apply<AddOp>(
+          Value(LoadOp::create(b, adjoint.getType(), view, indices,
+                               ArrayRef<int32_t>(), b.zero(adjoint.getType()),
+                               Value(), Value())),
+          adjoint);
+    keepEffect(StoreOp::create(b, adjoint, view, indices, ArrayRef<int32_t>(),
+                               Value(), Value()));
   }
 
-  /// Makes a loop of the `shared` axes, and tidies up.
-  void finish(KernelOp kernel, unsigned shared, Value part) {
-    if (shared)
-      loopOverShared(kernel, shared, partsName(), part);
+  static void tidy(KernelOp kernel) {
     untieSaves(kernel);
     dropDead(kernel);
     kernel.walk([&](Operation *op) {

@@ -65,13 +65,43 @@ void Deriver::addPartsTo(TileBuilder &b, Value parts, Value total, bool keeps) {
   launch(b, lookup(own["add_parts"]), {parts, b.index(keeps), total});
 }
 
-void Deriver::multiply(TileBuilder &b, Folded folded, Value left, Value right,
-                       Value product) {
+/// Keeps, of each type's or option's choices, the one that is set.
+static void applySettings(KernelOp op,
+                          const llvm::StringMap<std::string> &settings) {
+  Builder b(op);
+  SmallVector<Attribute> choices;
+  for (ChoiceAttr choice : op.getChoices().getAsRange<ChoiceAttr>()) {
+    choices.push_back(choice);
+    for (Attribute value : choice.getValues()) {
+      auto type = dyn_cast<TypeAttr>(value);
+      if (settings.lookup(choice.getName()) ==
+          (type ? std::string(dtypeName(toDType(type.getValue())))
+                : std::to_string(cast<IntegerAttr>(value).getInt())))
+        choices.back() = ChoiceAttr::get(op.getContext(), choice.getName(),
+                                         b.getArrayAttr(value), {});
+    }
+  }
+  op.setChoicesAttr(b.getArrayAttr(choices));
+}
+
+void Deriver::multiply(TileBuilder &b, Folded folded, bool tf32, Value left,
+                       Value right, Value product) {
   bool isWide =
       gradientType(b.getBlock()->getParentOp(), elementOf(left)).isF64();
   std::string name =
       std::array{"multiply_batch", "multiply_rows", "multiply"}[size_t(folded)];
-  launch(b, lookup(own[isWide ? name + "_f64" : name]), {left, right, product});
+  KernelOp kernel = lookup(own[isWide ? name + "_f64" : name]);
+  if (tf32 && !isWide) {
+    StringAttr &known = own[name + "_tf32"];
+    if (!known) {
+      KernelOp copy = add(kernel.clone(), name + "_tf32");
+      applySettings(copy, {{"T", "f32"}});
+      collect<DotOp>(copy).front().setTf32(true);
+      known = copy.getSymNameAttr();
+    }
+    kernel = lookup(known);
+  }
+  launch(b, kernel, {left, right, product});
 }
 
 static bool canHoldGradient(Operation *user, Type element) {
@@ -155,25 +185,6 @@ Value permutedView(TileBuilder &b, Value view, ArrayRef<int32_t> order) {
       order, [&](int32_t axis) { return shapeOf(view)[axis]; });
   return PermuteOp::create(
       b, ViewType::get(b.getContext(), shape, elementOf(view), 0), view, order);
-}
-
-/// Keeps, of each type's or option's choices, the one that is set.
-static void applySettings(KernelOp op,
-                          const llvm::StringMap<std::string> &settings) {
-  Builder b(op);
-  SmallVector<Attribute> choices;
-  for (ChoiceAttr choice : op.getChoices().getAsRange<ChoiceAttr>()) {
-    choices.push_back(choice);
-    for (Attribute value : choice.getValues()) {
-      auto type = dyn_cast<TypeAttr>(value);
-      if (settings.lookup(choice.getName()) ==
-          (type ? std::string(dtypeName(toDType(type.getValue())))
-                : std::to_string(cast<IntegerAttr>(value).getInt())))
-        choices.back() = ChoiceAttr::get(op.getContext(), choice.getName(),
-                                         b.getArrayAttr(value), {});
-    }
-  }
-  op.setChoicesAttr(b.getArrayAttr(choices));
 }
 
 static Request requestFor(Deriver &deriver, KernelOp op,

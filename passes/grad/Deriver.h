@@ -55,7 +55,7 @@ public:
 
   /// Which of a product's axes stands for several of its views'.
   enum class Folded : uint8_t { Batch, Rows, Depth };
-  void multiply(TileBuilder &b, Folded folded, mlir::Value left,
+  void multiply(TileBuilder &b, Folded folded, bool tf32, mlir::Value left,
                 mlir::Value right, mlir::Value product);
 
 private:
@@ -78,6 +78,9 @@ mlir::Value scratchLike(TileBuilder &b, mlir::Value view,
                         mlir::Type element = {});
 /// One for each of the callee's parameters, which is null if it is left out.
 llvm::SmallVector<mlir::Value> argumentsOf(LaunchOp op);
+/// Keeps, of each of the callee's types, those that the arguments may have.
+void narrowTypes(KernelOp callee, mlir::Operation *launch,
+                 llvm::ArrayRef<mlir::Value> args);
 mlir::Value permutedView(TileBuilder &b, mlir::Value view,
                          llvm::ArrayRef<int32_t> order);
 

@@ -31,6 +31,10 @@ deriveGradient(llvm::ArrayRef<KernelOp> ops, llvm::StringRef name,
                llvm::ArrayRef<std::string> wanted,
                const llvm::StringMap<std::string> &settings, int level);
 
+/// Derives the backward for each `launch gradient` of an inlined file, and
+/// launches that.
+mlir::LogicalResult expandGradients(mlir::ModuleOp module);
+
 } // namespace tilewright::tile
 
 #endif

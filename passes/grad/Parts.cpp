@@ -5,6 +5,7 @@
 #include "passes/Passes.h"
 #include "passes/analysis/CostModel.h"
 #include "passes/grad/Places.h"
+#include "passes/op/Specialize.h"
 
 using namespace mlir;
 
@@ -40,6 +41,46 @@ Count countParts(KernelOp kernel, unsigned shared, ArrayRef<Count> elements) {
                 .atMost((all.count(hasDot(kernel) ? 0 : fewElements) / each)
                             .atLeast(least));
   return all.typical(parts.atLeast(1));
+}
+
+/// With these, the host can count the programs along `shared`.
+static Substitution leastTunables(KernelOp kernel, unsigned shared) {
+  Substitution least;
+  for (ChoiceAttr tunable : kernel.getTunables().getAsRange<ChoiceAttr>())
+    if (mentions(programsAlong(kernel, shared).size, tunable.getName()))
+      least.sizes[tunable.getName()] =
+          constantSize(kernel.getContext(), choiceAtMost(tunable, 0));
+  return least;
+}
+
+Value prefersOwnParts(TileBuilder &host, KernelOp kernel, unsigned shared,
+                      Count parts) {
+  constexpr int64_t longTile = 1 << 16;
+  Alternatives all(kernel, /*eager=*/false);
+  Substitution least = leastTunables(kernel, shared);
+  auto fixed = [&](Count count) {
+    return all.typical({least.apply(count.size)});
+  };
+  Count elements = fixed(all.mostElements(kernel));
+  if (!shared || hasDot(kernel) || dividesTunables(kernel) ||
+      !isSetByCall(kernel, elements.size))
+    return {};
+  Value holds;
+  for (auto [large, small] :
+       {std::pair(elements, all.count(longTile)),
+        {all.count(kNominalSms), fixed(programsAlong(kernel, ~0U))},
+        {parts, fixed(programsAlong(kernel, shared))}})
+    holds = host.both(
+        holds, host.apply<GeOp>(host.size(large.size), host.size(small.size)));
+  return holds;
+}
+
+void giveOwnParts(KernelOp kernel, unsigned shared, StringAttr parts,
+                  Value part) {
+  TileBuilder at(&kernel.getBody()->front());
+  part.replaceAllUsesWith(programAlong(at, kernel, shared));
+  Alternatives::fixTunables(kernel, leastTunables(kernel, shared));
+  kernel.addSizeInput(parts);
 }
 
 void loopOverShared(KernelOp kernel, unsigned shared, StringAttr parts,

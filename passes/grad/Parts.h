@@ -25,6 +25,14 @@ mlir::Value programAlong(TileBuilder &b, KernelOp kernel, unsigned axes);
 Count countParts(KernelOp kernel, unsigned shared,
                  llvm::ArrayRef<Count> elements);
 
+/// A loop would keep a few programs with long tiles from being split. So there
+/// is also a kernel without it, unless this is null: whether to launch that.
+mlir::Value prefersOwnParts(TileBuilder &host, KernelOp kernel, unsigned shared,
+                            Count parts);
+/// Makes that kernel. The arguments are those of `loopOverShared`.
+void giveOwnParts(KernelOp kernel, unsigned shared, mlir::StringAttr parts,
+                  mlir::Value part);
+
 /// Makes a loop of the `shared` axes. Their number of parts is a new input for
 /// the size `parts`, and `part` is replaced by this program's.
 void loopOverShared(KernelOp kernel, unsigned shared, mlir::StringAttr parts,

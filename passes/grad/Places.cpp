@@ -80,6 +80,15 @@ std::optional<AxisLine> lineOf(TileBuilder &b, Value index) {
   return lineOf(b, index, /*depth=*/10);
 }
 
+bool isAtMost(Attribute size, Attribute bound) {
+  if (auto least = dyn_cast<SizeExprAttr>(size);
+      least && least.getKind() == SizeKind::Min &&
+      (isAtMost(least.getLhs(), bound) || isAtMost(least.getRhs(), bound)))
+    return true;
+  return size == bound ||
+         (asConstant(size) && asConstant(bound) >= asConstant(size));
+}
+
 namespace {
 /// What some values are computed from.
 struct Sources {
@@ -150,8 +159,7 @@ private:
 
   static bool isAtLeast(Value step, Attribute span) {
     Attribute size = asSize(step);
-    return size && (size == span ||
-                    (asConstant(span) && asConstant(size) >= asConstant(span)));
+    return size && isAtMost(span, size);
   }
 
   bool mark(Value value) {
@@ -237,17 +245,62 @@ void mergeEqualOps(KernelOp kernel) {
   }
 }
 
+void unflattenGrid(KernelOp kernel) {
+  mergeEqualOps(kernel);
+  SmallVector<ProgramIdOp> ids = collect<ProgramIdOp>(kernel);
+  for (ProgramIdOp id : ids) {
+    Shape grid(kernel.getGrid().getValue());
+    unsigned axis = id.getAxis();
+    auto isAlone = [&](ProgramIdOp other) {
+      return other == id ||
+             (other.getAxis() != axis && other.getAxis() < grid.size());
+    };
+    auto both =
+        axis < grid.size() ? dyn_cast<SizeExprAttr>(grid[axis]) : nullptr;
+    if (grid.size() == 3 || !both || both.getKind() != SizeKind::Mul ||
+        id->use_empty() || !llvm::all_of(ids, isAlone))
+      continue;
+    auto divisorOf = [&](Operation *user) {
+      return isa<DivOp, RemOp>(user) && user->getOperand(0) == id
+                 ? asSize(user->getOperand(1))
+                 : Attribute();
+    };
+    SmallVector<Operation *> users(id->getUsers());
+    Attribute inner = divisorOf(users.front());
+    if ((inner != both.getLhs() && inner != both.getRhs()) ||
+        !isNeverNegative(both.getLhs()) || !isNeverNegative(both.getRhs()) ||
+        !llvm::all_equal(llvm::map_to_vector(users, divisorOf)))
+      continue;
+    TileBuilder b(id);
+    Value outer = ProgramIdOp::create(b, b.getI64Type(), grid.size());
+    grid.push_back(inner == both.getLhs() ? both.getRhs() : both.getLhs());
+    grid[axis] = inner;
+    kernel.setGridAttr(b.getArrayAttr(grid));
+    for (Operation *user : users) {
+      user->replaceAllUsesWith(
+          ValueRange(isa<DivOp>(user) ? outer : Value(id)));
+      user->erase();
+    }
+  }
+}
+
 bool coversAxis(KernelOp kernel, Value first, Attribute span,
                 Attribute extent) {
   if (!span || matchPattern(first, m_Zero()))
     return span == extent;
   if (scf::ForOp loop = loopCountedBy(first))
     return depthCoveredBy(loop) == extent && asSize(loop.getStep()) == span;
-  if (auto product = first.getDefiningOp<MulOp>();
-      product && asSize(product.getB()) == span)
+  auto product = first.getDefiningOp<MulOp>();
+  // A tile may be no longer than its axis.
+  if (Attribute step = product ? asSize(product.getB()) : Attribute();
+      step && llvm::is_contained({step, binarySize(SizeKind::Min, extent, step),
+                                  binarySize(SizeKind::Min, step, extent)},
+                                 span)) {
     first = product.getA();
-  else if (!isOne(span))
+    span = step;
+  } else if (!isOne(span)) {
     return false;
+  }
   auto id = first.getDefiningOp<ProgramIdOp>();
   return id && id.getAxis() < kernel.getGrid().size() &&
          kernel.getGrid()[id.getAxis()] ==

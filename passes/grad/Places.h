@@ -41,6 +41,13 @@ struct Place {
 void hoistScalars(mlir::scf::ForOp loop);
 void mergeEqualOps(KernelOp kernel);
 
+/// Where the grid has room, makes two axes of one whose program is only used as
+/// a quotient and a remainder.
+void unflattenGrid(KernelOp kernel);
+
+/// Whether `size` is sure to be at most `bound`.
+bool isAtMost(mlir::Attribute size, mlir::Attribute bound);
+
 /// Of a kernel whose equal ops are merged. It may leave unused ops behind.
 Place placeOf(AccessOp op);
 

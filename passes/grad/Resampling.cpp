@@ -2,11 +2,13 @@
 
 #include "passes/grad/Resampling.h"
 
+#include "dialect/tile/Broadcasts.h"
 #include "passes/Passes.h"
 #include "passes/analysis/Intervals.h"
 #include "passes/grad/Liveness.h"
 #include "passes/grad/Places.h"
 #include "passes/op/Alternatives.h"
+#include "passes/product/Products.h"
 #include "passes/product/Spans.h"
 #include "passes/shape/Roller.h"
 
@@ -22,7 +24,8 @@ namespace {
 /// runs along the tiles' axis of `extent`.
 struct Sampling {
   Attribute extent;
-  int64_t stride, shift, repeats;
+  int64_t stride, shift;
+  Attribute repeats;
 
   bool isLike(const Sampling &other) const {
     return extent == other.extent && stride == other.stride &&
@@ -63,19 +66,20 @@ static std::optional<Sampling> samplingOf(AccessOp read, unsigned along) {
   while (
       isa_and_present<BroadcastOp, ReshapeOp, PermuteOp>(index.getDefiningOp()))
     index = index.getDefiningOp()->getOperand(0);
-  int64_t repeats = 1;
+  Attribute repeats = constantSize(read.getContext(), 1);
   if (auto quotient = index.getDefiningOp<DivOp>()) {
-    repeats = smallConstant(quotient.getB()).value_or(0);
+    repeats = asSize(beforeBroadcasts(quotient.getB()));
     index = quotient.getA();
   }
   TileBuilder b(read);
   std::optional<AxisLine> line = lineOf(b, index);
-  if (!line || line->slope < 1 || line->slope > kMostStride || repeats < 1)
+  if (!line || line->slope < 1 || line->slope > kMostStride || !repeats ||
+      !isNeverNegative(repeats))
     return std::nullopt;
   Attribute extent = shapeOf(index)[line->axis];
   std::optional<int64_t> shift = firstValue(line->offset, extent);
   // A quotient of negative numbers is rounded the other way.
-  if (!shift || (repeats > 1 && (line->slope > 1 || *shift < 0)))
+  if (!shift || (!isOne(repeats) && (line->slope > 1 || *shift < 0)))
     return std::nullopt;
   return Sampling{extent, line->slope, *shift, repeats};
 }
@@ -91,7 +95,8 @@ static std::optional<SampledAxis> sampledAxis(ArrayRef<AccessOp> reads,
       }))
     return std::nullopt;
   auto forward = first->getParentOfType<KernelOp>();
-  if (Attribute size = sizeCutBy(forward, model->extent)) {
+  if (Attribute size =
+          sizeCutBy(forward, model->extent, /*keepsChoices=*/true)) {
     ArrayRef<Attribute> grid = forward.getGrid().getValue();
     const auto *program =
         llvm::find(grid, binarySize(SizeKind::CeilDiv, size, model->extent));
@@ -212,10 +217,26 @@ private:
 };
 } // namespace
 
-/// The `repeat`th position whose index is `index`, and whether there is one
-/// before `end`.
+/// How many of the positions before `end` may have one index.
+static Value countRepeats(TileBuilder &b, Value end, ArrayRef<Sampling> all) {
+  Value repeats = b.size(all.front().repeats);
+  if (asConstant(all.front().repeats) > 0 &&
+      asConstant(all.front().repeats) <= kMostTerms)
+    return repeats;
+  int64_t shift = 0;
+  for (const Sampling &each : all)
+    shift = std::max(shift, each.shift);
+  // A division by zero gives zero, as one by all the positions does.
+  Value most = b.apply<AddOp>(end, b.index(shift));
+  return b.apply<SelectOp>(b.apply<EqOp>(repeats, b.index(0)), most,
+                           b.apply<MinOp>(repeats, most));
+}
+
+/// Of the `repeats` positions whose index is `index`, the one with the number
+/// `repeat`, and whether it is before `end`.
 static std::pair<Value, Value> sourceOf(TileBuilder &b, Value index, Value end,
-                                        const Sampling &how, int64_t repeat) {
+                                        const Sampling &how, Value repeats,
+                                        Value repeat) {
   Value at = index, exists;
   int64_t steps = llvm::divideFloorSigned(how.shift, how.stride);
   if (how.stride > 1) {
@@ -224,17 +245,23 @@ static std::pair<Value, Value> sourceOf(TileBuilder &b, Value index, Value end,
     exists = b.apply<EqOp>(b.apply<RemOp>(index, stride),
                            b.index(how.shift - steps * how.stride));
   }
-  at = b.apply<AddOp>(b.apply<MulOp>(at, b.index(how.repeats)),
-                      b.index(repeat - steps));
-  if (steps > repeat)
+  at = b.apply<AddOp>(b.apply<MulOp>(at, repeats),
+                      b.apply<SubOp>(repeat, b.index(steps)));
+  if (steps > 0)
     exists = b.both(exists, b.apply<GeOp>(at, b.index(0)));
   return {at, b.both(exists, b.apply<LtOp>(at, end))};
 }
 
-static int64_t repeatsOf(ArrayRef<SampledAxis> axes) {
+/// The terms that each read has, if they are few enough to be written out.
+static std::optional<int64_t> fewRepeats(ArrayRef<SampledAxis> axes,
+                                         size_t reads) {
   int64_t count = 1;
-  for (const SampledAxis &axis : axes)
-    count = std::min(count * axis.sampling.repeats, kMostTerms + 1);
+  for (const SampledAxis &axis : axes) {
+    int64_t own = asConstant(axis.sampling.repeats).value_or(0);
+    if (own < 1 || own > kMostTerms ||
+        (count *= own) * int64_t(reads) > kMostTerms)
+      return std::nullopt;
+  }
   return count;
 }
 
@@ -286,26 +313,53 @@ static void storeGradient(ArrayRef<SampledAxis> axes, KernelOp backward,
     grid[*axis.program] = size.cdiv(Count{axis.extent}).size;
     fitDefault(backward, axis.extent, size);
   }
-  Value sum;
-  SmallVector<Value> indices;
-  for (auto [term, own] : llvm::zip(terms, samplings)) {
-    auto [read, adjoint] = term;
-    for (int64_t number : llvm::seq(repeatsOf(axes))) {
+  SmallVector<Value> repeats;
+  Value trips = b.index(1);
+  for (auto [number, end] : llvm::enumerate(ends))
+    trips = b.apply<MulOp>(
+        trips, repeats.emplace_back(countRepeats(
+                   b, end, llvm::map_to_vector(samplings, [&](const auto &own) {
+                     return own[number];
+                   }))));
+  // Adds each read's term for one repeat along each axis.
+  auto addTerms = [&](Value sum, Value number) {
+    SmallVector<Value> along;
+    for (Value count : ArrayRef(repeats).drop_back()) {
+      along.push_back(b.apply<RemOp>(number, count));
+      number = b.apply<DivOp>(number, count);
+    }
+    along.push_back(number);
+    for (auto [term, own] : llvm::zip(terms, samplings)) {
+      auto [read, adjoint] = term;
       SmallVector<Value> positions, exist;
-      for (auto [how, place, end] : llvm::zip(own, places, ends)) {
+      for (size_t i : llvm::seq(axes.size()))
         std::tie(positions.emplace_back(), exist.emplace_back()) =
-            sourceOf(b, place, end, how, number % how.repeats);
-        number /= how.repeats;
-      }
+            sourceOf(b, places[i], ends[i], own[i], repeats[i], along[i]);
       Resampled copies(b, ops, axes, positions);
       Value value = copies[adjoint], counts = copies[read.getMask()];
       for (auto [axis, exists] : llvm::zip(axes, exist))
         counts = b.both(counts, laidOut(exists, axis, copies[read.getData()]));
       value = b.apply<SelectOp>(counts, value, b.zero(elementOf(value)));
       sum = sum ? b.apply<AddOp>(sum, value) : value;
-      indices = llvm::map_to_vector(read.getIndices(),
-                                    [&](Value index) { return copies[index]; });
     }
+    return sum;
+  };
+  Resampled own(b, ops, axes, places);
+  auto indices = llvm::map_to_vector(model.getIndices(),
+                                     [&](Value index) { return own[index]; });
+  Value sum;
+  if (std::optional<int64_t> count = fewRepeats(axes, terms.size())) {
+    for (int64_t number : llvm::seq(*count))
+      sum = addTerms(sum, b.index(number));
+  } else {
+    Type type = own[terms.front().second].getType();
+    auto loop = scf::ForOp::create(b, b.index(0), trips, b.index(1),
+                                   b.broadcast(b.zero(elementOf(type)), type));
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(loop.getBody());
+    scf::YieldOp::create(
+        b, addTerms(loop.getRegionIterArg(0), loop.getInductionVar()));
+    sum = loop.getResult(0);
   }
   for (auto [axis, place] : llvm::zip(axes, places))
     indices[axis.along] = laidOut(place, axis, sum);
@@ -331,7 +385,8 @@ std::optional<Stencil> findResampling(KernelOp forward,
   for (auto [along, place] : llvm::enumerate(placeOf(first).spans)) {
     auto [start, span] = place;
     std::optional<SpanStart> own = span ? spanStartedBy(start) : std::nullopt;
-    if ((own ? own->hasLength(span) : span && isFixed(start)) &&
+    if ((own ? (own->span ? isAtMost(span, own->span) : isOne(span))
+             : span && isFixed(start)) &&
         llvm::all_of(reads, [&](AccessOp read) {
           return read.getIndices()[along] == first.getIndices()[along];
         })) {
@@ -356,7 +411,7 @@ std::optional<Stencil> findResampling(KernelOp forward,
     return
         [=](Attribute x) { return isOne(x) || llvm::count(extents, x) == 1; };
   };
-  if (axes.empty() || int64_t(reads.size()) * repeatsOf(axes) > kMostTerms ||
+  if (axes.empty() || std::ssize(reads) > kMostTerms ||
       !servesEachAxisOnce(forward, programs) ||
       !llvm::all_of(shape, isOnce(before)) ||
       !llvm::all_of(before, isOnce(shape)) ||

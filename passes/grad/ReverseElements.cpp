@@ -89,7 +89,9 @@ Value Reverser::derivative(ElementwiseOp op, unsigned operand) {
     return mul(b.apply<ExpOp>(b.apply<NegOp>(mul(x, x))),
                n(2 * std::numbers::inv_sqrtpi));
   case Kind::Sigmoid:
-    return mul(y, b.apply<SubOp>(n(1), y));
+    // 1 - y cancels for large x. The exponential is the sigmoid's own.
+    return mul(y, select(b.apply<LtOp>(x, n(0)), b.apply<SubOp>(n(1), y),
+                         mul(b.apply<ExpOp>(b.apply<NegOp>(x)), y)));
   case Kind::Floor:
   case Kind::Ceil:
   case Kind::Round:

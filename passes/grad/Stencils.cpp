@@ -6,6 +6,7 @@
 #include "passes/grad/Liveness.h"
 #include "passes/grad/Places.h"
 #include "passes/op/Alternatives.h"
+#include "passes/product/Products.h"
 #include "passes/product/Spans.h"
 
 using namespace mlir;
@@ -41,11 +42,11 @@ bool SpanStart::hasLength(Attribute length) const {
 
 std::optional<SpanStart> spanStartedBy(Value start) {
   auto product = start.getDefiningOp<MulOp>();
-  auto size = product ? product.getB().getDefiningOp<SizeOp>() : SizeOp();
-  auto id = (size ? product.getA() : start).getDefiningOp<ProgramIdOp>();
+  Attribute span = product ? asSize(product.getB()) : Attribute();
+  auto id = (span ? product.getA() : start).getDefiningOp<ProgramIdOp>();
   if (!id)
     return std::nullopt;
-  return SpanStart{id.getAxis(), size ? size.getValue() : Attribute()};
+  return SpanStart{id.getAxis(), span};
 }
 
 bool servesEachAxisOnce(KernelOp kernel, ArrayRef<unsigned> programs) {
@@ -195,7 +196,8 @@ std::optional<Stencil> findStencil(KernelOp forward, ArrayRef<AccessOp> reads) {
         return std::nullopt;
     }
     if (axis ? !axis->hasLength(span) ||
-                   (isShifted && axis->span && !sizeCutBy(forward, axis->span))
+                   (isShifted && axis->span &&
+                    !sizeCutBy(forward, axis->span, /*keepsChoices=*/true))
              : isShifted || !isFixed(start))
       return std::nullopt;
     if (axis)

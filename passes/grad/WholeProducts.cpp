@@ -108,7 +108,8 @@ void WholeProduct::deriveFactor(Deriver &deriver, TileBuilder &b, unsigned side,
     return llvm::is_sorted(order) ? matrix.view
                                   : permutedView(b, matrix.view, order);
   };
-  deriver.multiply(b, folded, ordered(left, folded == Deriver::Folded::Depth),
+  deriver.multiply(b, folded, DotOp(dot).getTf32(),
+                   ordered(left, folded == Deriver::Folded::Depth),
                    ordered(right, false), ordered(result, false));
 }
 

@@ -70,7 +70,7 @@ struct SpanUses {
 };
 } // namespace
 
-Attribute sizeCutBy(KernelOp kernel, Attribute extent) {
+Attribute sizeCutBy(KernelOp kernel, Attribute extent, bool keepsChoices) {
   auto symbol = dyn_cast<SizeSymbolAttr>(extent);
   if (!symbol)
     return {};
@@ -80,7 +80,7 @@ Attribute sizeCutBy(KernelOp kernel, Attribute extent) {
   bool isTunable = false;
   for (ChoiceAttr tunable : kernel.getTunables().getAsRange<ChoiceAttr>()) {
     isTunable |= tunable.getName() == symbol.getName();
-    if (tunable.getPreferred() &&
+    if (!keepsChoices && tunable.getPreferred() &&
         mentions(tunable.getPreferred(), symbol.getName()))
       return {};
   }

@@ -14,11 +14,21 @@ using namespace mlir;
 namespace tilewright::tile {
 
 void postponeUses(Block &block, Attribute extent) {
+  // Beside a dot, the order of such ops decides what overlaps with it.
+  bool movesWide = block.getOps<DotOp>().empty();
+  DenseSet<Operation *> afterSums;
+  for (Operation &op : block)
+    if ((movesWide && isa<ReduceOp>(op)) ||
+        llvm::any_of(op.getOperands(), [&](Value x) {
+          return afterSums.contains(x.getDefiningOp());
+        }))
+      afterSums.insert(&op);
   for (Operation *op :
        llvm::to_vector(llvm::make_pointer_range(llvm::reverse(block)))) {
     auto store = dyn_cast<StoreOp>(op);
     if (!(store || isa<ElementwiseOp, ReshapeOp, BroadcastOp>(op)) ||
-        llvm::is_contained(shapeOf(op->getOperand(0)), extent))
+        (llvm::is_contained(shapeOf(op->getOperand(0)), extent) &&
+         (store || !afterSums.contains(op))))
       continue;
     if (!store)
       sinkToFirstUser(op);

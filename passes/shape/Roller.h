@@ -24,7 +24,8 @@ namespace tilewright::tile {
 using MadeLoops = llvm::DenseMap<mlir::Operation *, mlir::Attribute>;
 
 /// Moves the stores that do not run along `extent` as late as they can go, with
-/// what only they need, so that they end no round of reductions early.
+/// what only they need and what is computed from a reduction, so that they end
+/// no round of reductions early.
 void postponeUses(mlir::Block &block, mlir::Attribute extent);
 
 class Roller {

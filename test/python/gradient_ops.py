@@ -257,6 +257,36 @@ def even_and_odd(x):
     return y
 
 
+@like((2, 3), (3, 2))
+def upsampled_by_a_size(x, gains):
+    down, across = gains.shape
+    y = tw.empty((x.shape[0] * down, x.shape[1] * across), dtype=x.dtype)
+    for h, v in tw.grid(*[tw.tiles(n, size=[2, 4]) for n in y.shape]):
+        rows = h.index[:, None]
+        y[h, v] = tw.sin(x[rows // down, (v.index + 1) // across] * (rows + v.index))
+    return y
+
+
+@like((3,))
+def repeated_often(x):
+    y = tw.empty(80, x.dtype)
+    for t in tw.tiles(80, size=[4, 8]):
+        y[t] = x[t.index // 30] * x[(t.index + 7) // 30] * t.index
+    return y
+
+
+@like((5,), (5,), (4,))
+def either_kernel(x, w, unused):
+    y = tw.empty_like(x)
+    if x.shape[0] > unused.shape[0]:
+        for t in tw.tiles(x.shape[0]):
+            y[t] = tw.sin(x[t])
+    else:
+        for t in tw.tiles(x.shape[0]):
+            y[t] = x[t] * w[t]
+    return y
+
+
 @like((2, 7, 6), (3,))
 def pooled(x, w):
     B, H, W = x.shape

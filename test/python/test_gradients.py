@@ -126,6 +126,12 @@ class TestPlans:
         assert self.launches("modulated").count("modulated_gradient") == 1
         assert "modulated_gradient_" not in self.launches("modulated")
 
+    def test_either_branch_sets_a_gradient(self):
+        # Zeroed are `unused`, and in each branch `w`, which may be longer than `x`.
+        launches = self.launches("either_kernel")
+        assert launches.count("zero_gradient") == 3
+        assert "add_gradient" not in launches
+
     def test_a_plain_product_takes_only_two_more(self):
         assert self.launches("matmul") == ["multiply_f64"] * 2
 
@@ -396,6 +402,8 @@ class TestTools:
         "flat_grid",
         "pooled",
         "upsampled",
+        "upsampled_by_a_size",
+        "repeated_often",
     ],
 )
 def test_only_indices_from_data_need_atomics(name):
@@ -439,6 +447,13 @@ def from_bits(v):
 def test_what_has_no_gradient_is_an_error_at_its_line(op, message):
     with pytest.raises(tw.CompileError, match=message):
         gradients(op, [1, 2])
+
+
+def test_the_slope_of_a_sigmoid_does_not_cancel(device):
+    x = [-800, -40, 0, 40, 800]
+    [dx] = gradients(lambda x: applied(tw.sigmoid, x), x, device=device)
+    expected = torch.tensor([0, math.exp(-40), 0.25, math.exp(-40), 0], dtype=dx.dtype)
+    assert_close(dx.cpu(), expected, rtol=1e-12, atol=0)
 
 
 def test_writing_a_tensor_is_not_recorded():

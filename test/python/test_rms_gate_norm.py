@@ -63,6 +63,11 @@ class TestRmsGateNorm:
         expected = torch.autograd.grad(y, (gamma, beta), dy[::2])
         torch.testing.assert_close((dgamma, dbeta), expected)
 
+    def test_squares_that_round_to_zero(self, device):
+        x = torch.full((1, 4), 1e-30, device=device, requires_grad=True)
+        ops.rms_gate_norm(x, 1.0, 0.0).sum().backward()
+        assert x.grad.tolist() == [[0.5] * 4]
+
     def test_nan_stays_in_its_row(self, device):
         x = torch.randn(5, 8, device=device)
         x[2, 3] = torch.nan

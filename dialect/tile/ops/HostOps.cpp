@@ -51,7 +51,7 @@ void LaunchOp::print(OpAsmPrinter &printer) {
     });
     printer << ")";
   };
-  printer << " " << getCalleeAttr();
+  printer << (getGradient() ? " gradient " : " ") << getCalleeAttr();
   printArgs(getGiven().take_front(getNumInputs()));
   printer << " -> ";
   printArgs(getGiven().drop_front(getNumInputs()));
@@ -104,14 +104,19 @@ LogicalResult LaunchOp::verify() {
     return failure();
   size_t numParams = callee.getParams().size();
   size_t numInputs = callee.getNumInputs();
+  // A backward takes the outputs' gradients too, and may give each input's.
+  if (getGradient())
+    numParams += std::exchange(numInputs, numParams);
   if (getNumInputs() != numInputs || getGiven().size() != numParams ||
       static_cast<size_t>(llvm::count(getGiven(), true)) != getArgs().size())
-    return emitError() << getCalleeAttr() << " has " << numInputs
+    return emitError() << (getGradient() ? "the backward of " : "")
+                       << getCalleeAttr() << " has " << numInputs
                        << " input(s) and " << numParams - numInputs
                        << " output(s), but was given " << getNumInputs()
                        << " and " << getGiven().size() - getNumInputs();
   // A specialized kernel's parameters are those of one variant, not of the op.
-  if (callee.getSizeFacts())
+  // Those of a backward are checked once it is derived.
+  if (callee.getSizeFacts() || getGradient())
     return success();
   auto next = getArgs().begin();
   for (auto [index, given] : llvm::enumerate(getGiven()))

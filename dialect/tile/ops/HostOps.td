@@ -62,7 +62,14 @@ def Tile_LaunchOp : Tile_Op<"launch"> {
     launch @scale(%x, 0.5) -> (%y)
     launch @scale(%x, by = 0.5) -> (%y)
     ```
+
+    With `gradient`, it runs the op's [derived backward](gradients.md#in-an-op-file).
+
+    ```mlir
+    launch gradient @scale(%x, 0.5, %dy) -> (%dx)
+    ```
   }];
   let arguments = (ins FlatSymbolRefAttr:$callee, Variadic<AnyType>:$args,
-                       DenseBoolArrayAttr:$given, I32Attr:$num_inputs);
+                       DenseBoolArrayAttr:$given, I32Attr:$num_inputs,
+                       UnitAttr:$gradient);
 }
