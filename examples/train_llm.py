@@ -169,7 +169,8 @@ def train(name: str, work: Workload, options: argparse.Namespace) -> dict[str, A
             config, dtype=torch.bfloat16, attn_implementation="sdpa"
         ).train()
     RUNNERS[name](model)
-    optimizer = torch.optim.AdamW(model.parameters(), fused=True)
+    # With the default betas, the loss has spikes that no two runs agree on.
+    optimizer = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.95), fused=True)
 
     def step(tokens: Tensor) -> Tensor:
         loss = model(input_ids=tokens, labels=tokens).loss

@@ -16,6 +16,15 @@ from transformers.modeling_outputs import (
 
 from tilewright import ops
 from tilewright._layers import can_fuse
+from tilewright.ops._fused_linear_cross_entropy import SCRATCH_LIMIT
+
+
+def _room(hidden: Tensor) -> int:
+    """The loss is fastest if all the logits fit, so a large GPU gives it more."""
+    if not hidden.is_cuda:
+        return SCRATCH_LIMIT
+    memory = torch.cuda.get_device_properties(hidden.device).total_memory
+    return max(memory // 16, SCRATCH_LIMIT)
 
 
 def _loss(self: Any, hidden: Tensor, labels: Tensor, options: dict[str, Any]) -> Tensor:
@@ -32,6 +41,7 @@ def _loss(self: Any, hidden: Tensor, labels: Tensor, options: dict[str, Any]) ->
         ignore_index=ignored,
         reduction="mean" if count is None else "sum",
         softcap=getattr(self.config, "final_logit_softcapping", None),
+        scratch_limit=_room(hidden),
     )
     if count is None:
         return loss
