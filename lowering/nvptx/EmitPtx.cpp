@@ -2,7 +2,11 @@
 
 #include "lowering/Lowering.h"
 
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Linker/Linker.h"
@@ -65,6 +69,34 @@ static Error linkLibdevice(Module &module) {
   return Error::success();
 }
 
+/// ptxas 13.0 may merge a 16-bit minimum or maximum with a comparison of its
+/// result, and then gets that wrong. So those are taken in 32 bits.
+static void widenExtremes(Function &function) {
+  for (Instruction &op : make_early_inc_range(instructions(function))) {
+    if (!op.getType()->isIntegerTy(8) && !op.getType()->isIntegerTy(16))
+      continue;
+    Value *x = nullptr, *y = nullptr;
+    Intrinsic::ID kind = Intrinsic::not_intrinsic;
+    if (auto *call = dyn_cast<MinMaxIntrinsic>(&op)) {
+      std::tie(kind, x, y) =
+          std::tuple(call->getIntrinsicID(), call->getLHS(), call->getRHS());
+    } else if (SelectPatternFlavor flavor =
+                   matchSelectPattern(&op, x, y).Flavor;
+               SelectPatternResult::isMinOrMax(flavor)) {
+      kind = getMinMaxIntrinsic(flavor);
+    } else {
+      continue;
+    }
+    IRBuilder<> b(&op);
+    bool isSigned = MinMaxIntrinsic::isSigned(kind);
+    x = b.CreateIntCast(x, b.getInt32Ty(), isSigned);
+    y = b.CreateIntCast(y, b.getInt32Ty(), isSigned);
+    op.replaceAllUsesWith(
+        b.CreateTrunc(b.CreateBinaryIntrinsic(kind, x, y), op.getType()));
+    op.eraseFromParent();
+  }
+}
+
 Error optimize(Module &module, const Target &target, bool hasDot) {
   TargetMachine &machine = machineFor(target);
   module.setTargetTriple(machine.getTargetTriple());
@@ -94,6 +126,7 @@ Error optimize(Module &module, const Target &target, bool hasDot) {
               (hasDot ? ")" : ",loop-mssa(licm))")))
     return error;
   passes.run(module, modules);
+  for_each(module, widenExtremes);
   return Error::success();
 }
 

@@ -3,31 +3,6 @@
 
 tile.import "rms_gate_norm.mlir"
 
-// With z = gamma * r + beta and dz = sum(dy * x) * sigmoid'(z), for each row:
-//   dx = dy * sigmoid(z) + x * dz * gamma / (D * r)
-// and the row adds dz * r to dgamma, and dz to dbeta. For those two, each row
-// leaves its sum(x * x) and sum(dy * x) in `sums`.
-tile.op private @rms_gate_norm_rows_backward<T in [f32, f16, bf16]>(
-    %x: view<...B x D x T>, %gamma: f32, %beta: f32, %dy: view<...B x D x T>)
-    -> (%dx: view<...B x D x T>, %sums: view<B x 2 x f32>)
-    tune(ROWS in [1, 2, 4, 8, 16, 32, 64, 128] = 1024 / D)
-    grid(cdiv(B, ROWS)) {
-  %row  = program_id(0) * ROWS
-  %v    = load %x[%row, 0] : tile<ROWS x D x f32>
-  %dv   = load %dy[%row, 0] : tile<ROWS x D x f32>
-  %sum  = reduce add(%v ** 2 along 1)
-  %dot  = reduce add(%dv * %v along 1)
-  %r    = sqrt(%sum / max(D, 1))
-  %z    = %gamma * %r + %beta
-  %gate = sigmoid(%z)
-  %dz   = %dot * %gate * sigmoid(-%z)
-  // r has no derivative at a row of zeros; the term's limit there is zero.
-  %pull = select(%r == 0.0, 0.0, %dz * %gamma / (%r * D))
-  store fma(%v, %pull, %dv * %gate), %dx[%row, 0]
-  store %sum, %sums[%row, 0]
-  store %dot, %sums[%row, 1]
-}
-
 // The terms cancel, so they are made and added in f64.
 tile.op private @rms_gate_norm_terms(%sums: view<B x 2 x f32>, %width: i64,
     %gamma: f32, %beta: f32) -> (%parts: view<cdiv(B, 512) x 2 x f64>)

@@ -38,7 +38,7 @@ def test_same_input_gives_same_bytes(tw):
 def test_manifest_describes_each_entry(tw):
     tw(f"{SMALL} -o out")
     entries = manifest(tw.folder / "out")["entries"]
-    assert len({entry["kernel"] for entry in entries}) == 5
+    assert len({entry["kernel"] for entry in entries}) == 6
     for entry in entries:
         ptx = (tw.folder / "out" / entry["ptx"]["path"]).read_text()
         (params,) = re.findall(rf"\.entry {entry['entry']}\((.*?)\)", ptx, re.S)
@@ -50,7 +50,7 @@ def test_manifest_describes_each_entry(tw):
 def test_loads_from_disk_and_never_compiles(mock, path):
     mock(f"{SMALL} -o out")
     counters = mock.counters(f"run {path} --op rms_gate_norm_backward {CALL}")
-    assert (counters["compiles"], counters["launches"]) == (0, 6)
+    assert (counters["compiles"], counters["launches"]) == (0, 3)
     assert "for T=f16; it has T=f32" in mock.error(f"run {path} {CALL},T=f16")
     assert "for D=128; it has D=64" in mock.error(
         f"run {path} --random --set B=1,D=128"

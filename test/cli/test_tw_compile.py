@@ -37,15 +37,14 @@ def test_line_info_is_on_request(tw):
 
 def test_host_op_gives_each_kernel(tw):
     line = "compile rms_gate_norm --op rms_gate_norm_backward --set D=64"
-    assert tw(line).stdout.count(".entry") == 4
-    one = tw(line, "--kernel", "rms_gate_norm_round")
+    assert tw(line).stdout.count(".entry") == 3
+    one = tw(line, "--kernel", "rms_gate_norm_scalars_backward")
     assert one.stdout.count(".entry") == 1
     tw(line, "-o", "kernels/")
     assert sorted(path.name for path in (tw.folder / "kernels").iterdir()) == [
-        "add_parts.ptx",
-        "rms_gate_norm_gradient.ptx",
         "rms_gate_norm_round.ptx",
-        "zero_gradient.ptx",
+        "rms_gate_norm_rows_backward.ptx",
+        "rms_gate_norm_scalars_backward.ptx",
     ]
 
 

@@ -79,3 +79,14 @@ tile.op @own_instructions(%x: view<N x i32>, %h: view<M x f16>)
   store ptx "add.rn.f16 $0, $1, $1;" (%w) as %w + %w, %z[0]
   store ptx "and.b16 $0, $1, 1;" (cast(%v to i8)) as cast(%v & 1 to i8), %odd[0]
 }
+
+// ptxas 13.0 merged such a maximum and comparison wrongly, which only a GPU shows.
+// CASE: T={i16|i8} x=T[2046] odd=1
+tile.op @compares_a_maximum<T in [i16, i8]>(%x: view<N x T>, %odd: i1)
+    -> (%y: view<N x T>, %zeros: view<N x i1>) grid(1) {
+  %v = max(load %x[0] : tile<N x T>, 0)
+  store %v, %y[0]
+  if %odd {
+    store (%v == 0) ^ reduce xor(%v == 0), %zeros[0]
+  }
+}
