@@ -33,5 +33,6 @@ tile.func @gate_block<BLOCK, SILU>(%a: view<N x T>, %b: view<N x T>, %y: view<N 
   %at = program_id(0) * BLOCK
   %va = load %a[%at] : tile<BLOCK x f32>
   %vb = load %b[%at] : tile<BLOCK x f32>
-  store @activation(%va, SILU == 1) * %vb, %y[%at]
+  %on = stop_gradient(@activation(%va, SILU == 1))
+  store with_derivative(%on, %va, @activation_slope(%va, SILU == 1)) * %vb, %y[%at]
 }

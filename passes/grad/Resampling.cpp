@@ -4,6 +4,7 @@
 
 #include "dialect/tile/Broadcasts.h"
 #include "passes/Passes.h"
+#include "passes/analysis/Access.h"
 #include "passes/analysis/Intervals.h"
 #include "passes/grad/Liveness.h"
 #include "passes/grad/Places.h"
@@ -18,6 +19,7 @@ namespace tilewright::tile {
 
 /// The backward runs for each element that a stride passes over, too.
 static constexpr int64_t kMostStride = 4;
+static constexpr int64_t kShortLoop = 64;
 
 namespace {
 /// An index that is `(stride * position + shift) / repeats`, where the position
@@ -41,6 +43,8 @@ struct SampledAxis {
   std::optional<unsigned> program;
   /// What `sampling.extent` becomes in the backward.
   Attribute extent;
+  /// Positions past the last are outside every output, so their gradient is 0.
+  bool endsWithOutputs;
 };
 } // namespace
 
@@ -84,6 +88,21 @@ static std::optional<Sampling> samplingOf(AccessOp read, unsigned along) {
   return Sampling{extent, line->slope, *shift, repeats};
 }
 
+/// Whether all that `forward` writes along `extent` ends at `size`.
+static bool writesUpTo(KernelOp forward, Attribute extent, Attribute size) {
+  return llvm::all_of(collect<AccessOp>(forward), [&](AccessOp op) {
+    auto store = dyn_cast<StoreOp>(*op);
+    if (!store)
+      return !writes(op);
+    ShapeRef shape = shapeOf(store.getValue());
+    if (llvm::count(shape, extent) != 1)
+      return false;
+    int32_t along = store.getAxes()[llvm::find(shape, extent) - shape.begin()];
+    return shapeOf(store.getView())[along] == size &&
+           coversAxis(forward, store.getIndices()[along], extent, size);
+  });
+}
+
 /// Null unless each position along the axis could be computed by itself.
 static std::optional<SampledAxis> sampledAxis(ArrayRef<AccessOp> reads,
                                               unsigned along) {
@@ -100,7 +119,8 @@ static std::optional<SampledAxis> sampledAxis(ArrayRef<AccessOp> reads,
     ArrayRef<Attribute> grid = forward.getGrid().getValue();
     const auto *program =
         llvm::find(grid, binarySize(SizeKind::CeilDiv, size, model->extent));
-    return SampledAxis{along, *model, program - grid.begin(), model->extent};
+    return SampledAxis{along, *model, program - grid.begin(), model->extent,
+                       writesUpTo(forward, model->extent, size)};
   }
   Attribute whole = shapeOf(first.getView())[along];
   // A tile that has one extent twice could not be rolled.
@@ -116,7 +136,8 @@ static std::optional<SampledAxis> sampledAxis(ArrayRef<AccessOp> reads,
         return llvm::any_of(op->getResultTypes(), wouldRepeat);
       }))
     return std::nullopt;
-  return SampledAxis{along, *model, std::nullopt, whole};
+  return SampledAxis{along, *model, std::nullopt, whole,
+                     writesUpTo(forward, model->extent, model->extent)};
 }
 
 /// `row` as the axis `axis` of a tile like `like`.
@@ -226,14 +247,16 @@ static Value countRepeats(TileBuilder &b, Value end, ArrayRef<Sampling> all) {
   int64_t shift = 0;
   for (const Sampling &each : all)
     shift = std::max(shift, each.shift);
-  // A division by zero gives zero, as one by all the positions does.
+  // A division by zero gives zero, as one by all the positions does. What is
+  // known of a small divisor must not be lost.
   Value most = b.apply<AddOp>(end, b.index(shift));
-  return b.apply<SelectOp>(b.apply<EqOp>(repeats, b.index(0)), most,
-                           b.apply<MinOp>(repeats, most));
+  Value limited = b.apply<SelectOp>(b.apply<LeOp>(repeats, b.index(kShortLoop)),
+                                    repeats, b.apply<MinOp>(repeats, most));
+  return b.apply<SelectOp>(b.apply<EqOp>(repeats, b.index(0)), most, limited);
 }
 
 /// Of the `repeats` positions whose index is `index`, the one with the number
-/// `repeat`, and whether it is before `end`.
+/// `repeat`, and whether it is one, and before `end` if that is given.
 static std::pair<Value, Value> sourceOf(TileBuilder &b, Value index, Value end,
                                         const Sampling &how, Value repeats,
                                         Value repeat) {
@@ -249,7 +272,7 @@ static std::pair<Value, Value> sourceOf(TileBuilder &b, Value index, Value end,
                       b.apply<SubOp>(repeat, b.index(steps)));
   if (steps > 0)
     exists = b.both(exists, b.apply<GeOp>(at, b.index(0)));
-  return {at, b.both(exists, b.apply<LtOp>(at, end))};
+  return {at, end ? b.both(exists, b.apply<LtOp>(at, end)) : exists};
 }
 
 /// The terms that each read has, if they are few enough to be written out.
@@ -265,19 +288,25 @@ static std::optional<int64_t> fewRepeats(ArrayRef<SampledAxis> axes,
   return count;
 }
 
-/// Keeps the default of the tunable `span` under twice `size`.
-static void fitDefault(KernelOp kernel, Attribute span, Count size) {
+/// Divides the default of the tunable `span` by `shrink`, and keeps it under
+/// twice `size`. The other tunables do not make up for that division.
+static void fitDefault(KernelOp kernel, Attribute span, Count size,
+                       int64_t shrink) {
+  Substitution before;
+  before.sizes[cast<SizeSymbolAttr>(span).getName()] =
+      Count{span}.with(SizeKind::Mul, shrink).size;
   auto tunables = llvm::map_to_vector(
       kernel.getTunables().getAsRange<ChoiceAttr>(),
       [&](ChoiceAttr each) -> Attribute {
-        if (symbolSize(each.getName()) != span || !each.getPreferred())
+        if (!each.getPreferred())
           return each;
+        Count preferred = {before.apply(each.getPreferred())};
+        if (symbolSize(each.getName()) == span)
+          preferred = size.with(SizeKind::Mul, 2)
+                          .with(SizeKind::Sub, 1)
+                          .atMost(preferred / shrink);
         return ChoiceAttr::get(each.getContext(), each.getName(),
-                               each.getValues(),
-                               size.with(SizeKind::Mul, 2)
-                                   .with(SizeKind::Sub, 1)
-                                   .atMost(Count{each.getPreferred()})
-                                   .size);
+                               each.getValues(), preferred.size);
       });
   kernel.setTunablesAttr(ArrayAttr::get(kernel.getContext(), tunables));
 }
@@ -300,6 +329,7 @@ static void storeGradient(ArrayRef<SampledAxis> axes, KernelOp backward,
   };
   Shape grid(backward.getGrid().getValue());
   SmallVector<Value> places, ends;
+  std::optional<int64_t> count = fewRepeats(axes, terms.size());
   for (const SampledAxis &axis : axes) {
     Value &place = places.emplace_back(b.iota(
         TileType::get(b.getContext(), axis.extent, b.getI64Type(), {}), 0));
@@ -311,7 +341,9 @@ static void storeGradient(ArrayRef<SampledAxis> axes, KernelOp backward,
     end = b.apply<MulOp>(b.size(grid[*axis.program]), end);
     Count size = {shapeOf(view)[axis.along]};
     grid[*axis.program] = size.cdiv(Count{axis.extent}).size;
-    fitDefault(backward, axis.extent, size);
+    // A loop holds its sums and its indices, so it takes a smaller tile.
+    fitDefault(backward, axis.extent, size,
+               count || &axis != axes.begin() ? 1 : 4);
   }
   SmallVector<Value> repeats;
   Value trips = b.index(1);
@@ -324,9 +356,9 @@ static void storeGradient(ArrayRef<SampledAxis> axes, KernelOp backward,
   // Adds each read's term for one repeat along each axis.
   auto addTerms = [&](Value sum, Value number) {
     SmallVector<Value> along;
-    for (Value count : ArrayRef(repeats).drop_back()) {
-      along.push_back(b.apply<RemOp>(number, count));
-      number = b.apply<DivOp>(number, count);
+    for (Value each : ArrayRef(repeats).drop_back()) {
+      along.push_back(b.apply<RemOp>(number, each));
+      number = b.apply<DivOp>(number, each);
     }
     along.push_back(number);
     for (auto [term, own] : llvm::zip(terms, samplings)) {
@@ -334,12 +366,16 @@ static void storeGradient(ArrayRef<SampledAxis> axes, KernelOp backward,
       SmallVector<Value> positions, exist;
       for (size_t i : llvm::seq(axes.size()))
         std::tie(positions.emplace_back(), exist.emplace_back()) =
-            sourceOf(b, places[i], ends[i], own[i], repeats[i], along[i]);
+            sourceOf(b, places[i], axes[i].endsWithOutputs ? Value() : ends[i],
+                     own[i], repeats[i], along[i]);
       Resampled copies(b, ops, axes, positions);
       Value value = copies[adjoint], counts = copies[read.getMask()];
       for (auto [axis, exists] : llvm::zip(axes, exist))
-        counts = b.both(counts, laidOut(exists, axis, copies[read.getData()]));
-      value = b.apply<SelectOp>(counts, value, b.zero(elementOf(value)));
+        if (exists)
+          counts =
+              b.both(counts, laidOut(exists, axis, copies[read.getData()]));
+      if (counts)
+        value = b.apply<SelectOp>(counts, value, b.zero(elementOf(value)));
       sum = sum ? b.apply<AddOp>(sum, value) : value;
     }
     return sum;
@@ -348,7 +384,7 @@ static void storeGradient(ArrayRef<SampledAxis> axes, KernelOp backward,
   auto indices = llvm::map_to_vector(model.getIndices(),
                                      [&](Value index) { return own[index]; });
   Value sum;
-  if (std::optional<int64_t> count = fewRepeats(axes, terms.size())) {
+  if (count) {
     for (int64_t number : llvm::seq(*count))
       sum = addTerms(sum, b.index(number));
   } else {
