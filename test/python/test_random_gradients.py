@@ -135,7 +135,14 @@ def resampling_source(seed):
     ]
     places[0] += "[:, None]"
     forms = rng.choices(
-        ["2 * {} + {}", "3 * {} - {}", "({} + {}) // 2", "{} + {}"], k=2
+        [
+            "2 * {} + {}",
+            "3 * {} - {}",
+            "({} + {}) // 2",
+            "({} + {}) // x.shape[1]",
+            "{} + {}",
+        ],
+        k=2,
     )
 
     def read():
@@ -170,3 +177,39 @@ def test_random_resampling(device, seed):
     assert gradcheck(define(source)["op"], args, raise_exception=False, **options), (
         source
     )
+
+
+def random_steps(rng, readable, target, depth):
+    """Lines of a host body that fill `target`, by kernels and conditions."""
+    lines, readable = [], list(readable)
+    for _ in range(rng.randrange(3 if depth else 1)):
+        name = f"t{rng.randrange(10**6)}"
+        lines.append(f"{name} = tw.empty_like(a)")
+        lines += random_steps(rng, readable, name, depth - 1)
+        readable.append(name)
+    kind = rng.choice(["kernel", "either", "either", "maybe"]) if depth else "kernel"
+    test = f"if a.shape[0] {rng.choice(['<', '>'])} 4:"
+
+    def inner():
+        return [f"    {x}" for x in random_steps(rng, readable, target, depth - 1)]
+
+    if kind == "either":
+        return [*lines, test, *inner(), "else:", *inner()]
+    x, y = rng.choices(readable, k=2)
+    lines += [
+        "for t in tw.tiles(a.shape[0], size=2):",
+        f"    {target}[t] = tw.sin({x}[t]) * {rng.choice([f'{y}[t]', '2'])}",
+    ]
+    return [*lines, test, *inner()] if kind == "maybe" else lines
+
+
+@pytest.mark.parametrize("seed", range(FIRST // 3, LAST // 3 + 1))
+def test_random_host_body(device, seed):
+    steps = random_steps(random.Random(seed), "abc", "y", depth=2)
+    body = "".join(f"    {x}\n" for x in ["y = tw.empty_like(a)", *steps, "return y"])
+    op = define(f"@tw.op\ndef op(a, b, c):\n{body}")["op"]
+    for length in (3, 5):
+        args = torch.randn(3, length, dtype=torch.float64, device=device)
+        assert gradcheck(
+            op, [x.clone().requires_grad_() for x in args], check_undefined_grad=False
+        )
