@@ -61,7 +61,7 @@ tile.op @grouped_mm_weight_gradient<T in [f32, f16, bf16], I in [i32, i64], J in
     %x: view<M x K x T>, %dy: view<R x N x T>, %offsets: view<E x I>,
     %rows: optional view<R x J>) -> (%dweights: view<E x K x N x T>)
     tune(BK in [32, 64, 128] = 2 * K - 1, BN in [32, 64, 128, 256] = 2 * N - 1,
-         BR in [32, 64] = 64) grid(cdiv(K, BK), cdiv(N, BN), E) {
+         BR in [16, 32, 64] = 64) grid(cdiv(K, BK), cdiv(N, BN), E) {
   %k   = program_id(0) * BK
   %n   = program_id(1) * BN
   %e   = program_id 2

@@ -3,7 +3,7 @@
 tile.op private @matmul_tiles<T in [f32, f16, bf16]>(%a: view<...B x M x K x T>,
     %b: view<...B x K x N x T>) -> (%c: view<...B x M x N x T>)
     tune(BM in [16, 32, 64, 128, 256] = min(2 * M - 1, 128),
-         BN in [32, 64, 128, 256] = 2 * N - 1, BK in [32, 64, 128] = 64)
+         BN in [32, 64, 128, 256] = 2 * N - 1, BK in [16, 32, 64, 128] = 64)
     grid(cdiv(M, BM), cdiv(N, BN), B) {
   %m   = program_id(0) * BM
   %n   = program_id(1) * BN

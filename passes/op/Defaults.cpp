@@ -224,13 +224,17 @@ static void suitWarpDots(KernelOp kernel, ArrayRef<ChoiceAttr> free,
   SmallVector<Attribute> across;
   // A result that is reduced is held beside what is computed from it.
   bool isTwice = !collect<ReduceOp>(kernel).empty();
+  // Deep FP8 operands that must first become f16 take as much again.
+  bool widens = false;
   for (DotOp dot : collect<DotOp>(kernel)) {
     auto symbol = dyn_cast<SymbolType>(elementOf(dot.getA()));
-    auto loop = dyn_cast<scf::ForOp>(dot->getParentOp());
+    auto loop = dot->getParentOfType<scf::ForOp>();
+    Type element =
+        symbol ? known.types.lookup(symbol.getName()) : elementOf(dot.getA());
+    widens |= isFloat8(element) && !known.target.has(kFp8Mma) &&
+              asConstant(depthOf(dot)) > 64;
     // The parts of an f32 are summed apart, and then added to the total.
-    bool isWide =
-        (symbol ? known.types.lookup(symbol.getName()) : elementOf(dot.getA()))
-            .isF32();
+    bool isWide = element.isF32();
     bool splits = isWide || !carriedSum(dot);
     isTwice |= splits;
     if (loop)
@@ -248,7 +252,7 @@ static void suitWarpDots(KernelOp kernel, ArrayRef<ChoiceAttr> free,
           factsOfSize(productOf(kernel.getContext(), shapeOf(sum)),
                       [&](StringAttr name) { return known.sizes.lookup(name); })
               .max);
-    return count * (isTwice ? 2 : 1);
+    return count * (isTwice ? 2 : 1) * (widens ? 2 : 1);
   };
   while (held() > kMostWarpSums) {
     ChoiceAttr largest;

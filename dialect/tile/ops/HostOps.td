@@ -66,7 +66,7 @@ def Tile_LaunchOp : Tile_Op<"launch"> {
     With `gradient`, it runs the op's [derived backward](gradients.md#in-an-op-file).
 
     ```mlir
-    launch gradient @scale(%x, 0.5, %dy) -> (%dx)
+    launch gradient @scale(%x, 0.5, d_b = %x) -> (d_a = %y)
     ```
   }];
   let arguments = (ins FlatSymbolRefAttr:$callee, Variadic<AnyType>:$args,
