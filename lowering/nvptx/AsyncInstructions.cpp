@@ -234,15 +234,18 @@ void emitGroupWarpgroupDots(ThreadBuilder &b) {
   emitPlain(b, "wgmma.commit_group.sync.aligned");
 }
 
+Value emitHiddenFalse(ThreadBuilder &b) {
+  Assembly code(b);
+  return b.isZero(
+      code.emit("mov.u32 " + code.results(b.getI32Type()) + ", %nctaid.x", true)
+          .front());
+}
+
 void emitSchedulingBoundary(ThreadBuilder &b) {
   auto loop = scf::WhileOp::create(b, TypeRange(), ValueRange());
   OpBuilder::InsertionGuard guard(b);
   b.createBlock(&loop.getBefore());
-  Assembly code(b);
-  Value never = b.isZero(
-      code.emit("mov.u32 " + code.results(b.getI32Type()) + ", %nctaid.x", true)
-          .front());
-  scf::ConditionOp::create(b, never, ValueRange());
+  scf::ConditionOp::create(b, emitHiddenFalse(b), ValueRange());
   b.createBlock(&loop.getAfter());
   scf::YieldOp::create(b);
 }

@@ -94,6 +94,9 @@ void emitSchedulingBoundary(ThreadBuilder &b);
 Values emitAwaitWarpgroupDots(ThreadBuilder &b, mlir::ValueRange results,
                               int pending);
 
+/// False, though ptxas cannot tell.
+mlir::Value emitHiddenFalse(ThreadBuilder &b);
+
 } // namespace tilewright::lowering
 
 #endif

@@ -225,15 +225,26 @@ void lowerStartDot(KernelLowering &k, StartDotOp op) {
           width = notedNumber(op, kColumns).value_or(whole);
 
   emitWarpgroupFence(k.b);
-  for (const auto &[row, depth, left] : steps) {
+  for (auto [number, step] : llvm::enumerate(steps)) {
+    const auto &[row, depth, left] = step;
+    // Of two that are alike, ptxas 13.0 drops one and leaves its result unset.
+    // That happens if the left operand's rows repeat.
+    Value apart = k.b.integer(0, k.b.getI64Type());
+    if (!left.descriptor && depth == 0 &&
+        llvm::any_of(ArrayRef(steps).take_front(number),
+                     [&](const auto &other) {
+                       return std::get<2>(other).elements == left.elements;
+                     }))
+      apart = k.b.select(emitHiddenFalse(k.b), k.b.like(apart, row), apart);
     for (int64_t column : accs[0].held(1, whole)) {
+      WarpgroupOperand other = right.at(column, depth);
+      other.descriptor = k.b.add(other.descriptor, apart);
       SmallVector<Value *> places;
       for (Fragments &acc : accs)
         acc.appendAccumulator(places, row, column, width);
       update(places, [&](ValueRange sums) {
         return emitWarpgroupDot(k.b, {element, elementOf(op.getBs().front())},
-                                left, right.at(column, depth), sums,
-                                depth > 0 || !fromZero);
+                                left, other, sums, depth > 0 || !fromZero);
       });
     }
   }

@@ -90,3 +90,16 @@ tile.op @compares_a_maximum<T in [i16, i8]>(%x: view<N x T>, %odd: i1)
     store (%v == 0) ^ reduce xor(%v == 0), %zeros[0]
   }
 }
+
+// ptxas 13.0 lost a carry here when `by` was 0, which only a GPU shows.
+// CASE: by={0|3|4294967296}
+tile.op @quotient_less_a_number(%by: i64) -> (%y: view<3000 x i64>) grid(1) {
+  store iota(3000) / 5 - %by, %y[0]
+}
+
+// CASE: x=i32[64]:edges D={3|5|7|641|6700417|2147483647}
+// CASE: x=i32[512]:-2147483648..2147483647 D={3|5|7|641|6700417|2147483647}
+tile.op @divides_by_a_constant<D in [3, 5, 7, 641, 6700417, 2147483647]>(%x: view<N x i32>)
+    -> (%y: view<N x i32>) grid(1) {
+  store load %x[0] : tile<N x i32> / cast(D to i32), %y[0]
+}

@@ -277,3 +277,11 @@ tile.op @column_as_a_row(%x: view<N x 64 x f16>, %bias: view<64 x C x f32>)
     store dot(load %x[%k, 0] : tile<64 x 64 x f16>, load %x[0, 0] : tile<64 x 64 x f16>) + %row, %y[%k, 0]
   }
 }
+
+// Equal rows make equal wgmma, of which ptxas 13.0 dropped one. Only a GPU shows that.
+// CASE: x=f16[16]:-4..4 w=f16[16,16]:-4..4 warps=4
+tile.op @equal_rows(%x: view<16 x f16>, %w: view<16 x 16 x f16>)
+    -> (%y: view<128 x 16 x f32>) grid(1) {
+  %rows = broadcast abs(load %x[0] : tile<16 x f16>) : tile<128 x 16 x f16>
+  store dot(%rows, load %w[0, 0] : tile<16 x 16 x f16>), %y[0, 0]
+}
