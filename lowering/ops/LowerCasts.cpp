@@ -23,6 +23,23 @@ static Value widenInPair(ThreadBuilder &b, Value value) {
                           : b.bitAnd(pair, b.i32(-0x10000)));
 }
 
+/// Through 32 bits: ptxas 13.0 may read the undefined upper half of what a
+/// conversion to 16 bits gives, if it can tell that its input is a constant.
+static Value toNarrowInteger(ThreadBuilder &b, Value value, Type to) {
+  Type from = value.getType();
+  unsigned bits = to.getIntOrFloatBitWidth();
+  bool isUnsigned = to.isUnsignedInteger();
+  Value number =
+      b.select(b.pure<arith::CmpFOp>(arith::CmpFPredicate::UNO, value, value),
+               b.real(0, from), value);
+  Value within = b.pure<arith::MinimumFOp>(
+      b.pure<arith::MaximumFOp>(
+          number, b.real(isUnsigned ? 0 : double(llvm::minIntN(bits)), from)),
+      b.real(double(llvm::maxIntN(bits + isUnsigned)), from));
+  return b.resize(b.pure<arith::FPToSIOp>(b.getI32Type(), within),
+                  registerType(to));
+}
+
 Value emitCast(KernelLowering &k, Value value, Type from, Type to,
                bool fitsInt32) {
   ThreadBuilder &b = k.b;
@@ -47,6 +64,8 @@ Value emitCast(KernelLowering &k, Value value, Type from, Type to,
     return from.isInteger() ? b.bitNot(b.isZero(value))
                             : b.pure<arith::CmpFOp>(arith::CmpFPredicate::UNE,
                                                     value, b.real(0, from));
+  if (to.isInteger() && !from.isInteger() && to.getIntOrFloatBitWidth() < 32)
+    return toNarrowInteger(b, value, to);
   if (to.isInteger() && !from.isInteger())
     return emitIntrinsic(b,
                          to.isUnsignedInteger() ? "fptoui.sat" : "fptosi.sat",

@@ -272,8 +272,12 @@ void unflattenGrid(KernelOp kernel) {
         !llvm::all_equal(llvm::map_to_vector(users, divisorOf)))
       continue;
     TileBuilder b(id);
-    Value outer = ProgramIdOp::create(b, b.getI64Type(), grid.size());
-    grid.push_back(inner == both.getLhs() ? both.getRhs() : both.getLhs());
+    // The programs keep their order.
+    for (ProgramIdOp other : collect<ProgramIdOp>(kernel))
+      other.setAxis(other.getAxis() + (other.getAxis() > axis));
+    Value outer = ProgramIdOp::create(b, b.getI64Type(), axis + 1);
+    grid.insert(grid.begin() + axis + 1,
+                inner == both.getLhs() ? both.getRhs() : both.getLhs());
     grid[axis] = inner;
     kernel.setGridAttr(b.getArrayAttr(grid));
     for (Operation *user : users) {

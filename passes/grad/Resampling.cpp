@@ -311,6 +311,28 @@ static void fitDefault(KernelOp kernel, Attribute span, Count size,
   kernel.setTunablesAttr(ArrayAttr::get(kernel.getContext(), tunables));
 }
 
+/// A store in its place, whose vectors may be wider, if its indices are spans.
+static Operation *asBlock(ScatterOp op) {
+  TileBuilder b(op);
+  ShapeRef shape = shapeOf(op.getValue());
+  SmallVector<Value> firsts;
+  SmallVector<int32_t> axes(shape.size(), -1);
+  for (auto [along, index] : llvm::enumerate(op.getIndices())) {
+    std::optional<AxisLine> line = lineOf(b, index);
+    if (!line || (line->slope && (line->slope != 1 || axes[line->axis] >= 0)))
+      return op;
+    firsts.push_back(line->offset ? line->offset : b.index(0));
+    if (line->slope)
+      axes[line->axis] = int32_t(along);
+  }
+  if (llvm::is_contained(axes, -1))
+    return op;
+  auto store = StoreOp::create(b, op.getValue(), op.getView(), firsts, axes,
+                               Value(), Value());
+  op.erase();
+  return store;
+}
+
 static void storeGradient(ArrayRef<SampledAxis> axes, KernelOp backward,
                           ArrayRef<Stencil::Term> terms, Value view) {
   SmallVector<SmallVector<Sampling>> samplings;
@@ -399,8 +421,9 @@ static void storeGradient(ArrayRef<SampledAxis> axes, KernelOp backward,
   }
   for (auto [axis, place] : llvm::zip(axes, places))
     indices[axis.along] = laidOut(place, axis, sum);
-  keepEffect(
-      ScatterOp::create(b, b.cast(sum, elementOf(view)), view, indices, {}));
+  auto scatter =
+      ScatterOp::create(b, b.cast(sum, elementOf(view)), view, indices, {});
+  keepEffect(count ? scatter : asBlock(scatter));
   backward.setGridAttr(b.getArrayAttr(grid));
 }
 

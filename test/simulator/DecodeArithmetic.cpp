@@ -176,14 +176,15 @@ static Function findFunction(Operation *op, StringRef name) {
     return [=](const uint64_t *x) {
       return Word{rt::encodeReal(to, single ? float(x[0]) : double(x[0]))};
     };
-  if (name == "fptosi.sat" || name == "fptoui.sat")
-    return [from, width = widthOf(toType),
+  if (name == "fptosi" || name == "fptosi.sat" || name == "fptoui.sat")
+    return [from, width = widthOf(toType), saturates = name != "fptosi",
             isUnsigned = name == "fptoui.sat"](const uint64_t *x) {
       APSInt result(width, isUnsigned);
       bool exact = false;
-      APFloat(asReal(from, x[0]))
-          .convertToInteger(result, APFloat::rmTowardZero, &exact);
-      return Word{result.getZExtValue()};
+      bool fits = APFloat(asReal(from, x[0]))
+                      .convertToInteger(result, APFloat::rmTowardZero,
+                                        &exact) != APFloat::opInvalidOp;
+      return fits || saturates ? Word{result.getZExtValue()} : kPoison;
     };
   return nullptr;
 }
