@@ -41,6 +41,12 @@ Translation translatePython(mlir::MLIRContext *context, Sources &sources,
 /// left is a list of verified `tile.op`s.
 mlir::LogicalResult inlineHelpers(mlir::ModuleOp module);
 
+/// Moves the ops of an inlined file before `place`, as private ones with the
+/// names that `rename` gives. Their launches of one another follow.
+void moveOpsBefore(
+    mlir::ModuleOp file, mlir::Operation *place,
+    llvm::function_ref<mlir::StringAttr(llvm::StringRef)> rename);
+
 } // namespace tilewright::frontend
 
 #endif

@@ -193,4 +193,17 @@ LogicalResult inlineHelpers(ModuleOp module) {
   return verify(module);
 }
 
+void moveOpsBefore(ModuleOp file, Operation *place,
+                   function_ref<StringAttr(StringRef)> rename) {
+  DenseMap<StringAttr, StringAttr> renamed;
+  for (KernelOp op : llvm::make_early_inc_range(file.getOps<KernelOp>())) {
+    op.setSymNameAttr(renamed[op.getSymNameAttr()] = rename(op.getSymName()));
+    op.setSymVisibility("private");
+    op.walk([&](LaunchOp inner) {
+      inner.setCallee(renamed.lookup(inner.getCalleeAttr().getAttr()));
+    });
+    op->moveBefore(place);
+  }
+}
+
 } // namespace tilewright::frontend

@@ -120,18 +120,8 @@ KernelOp Translator::import(const Callee &callee) {
                    fields["on_disk"].flag()});
   require(success(other && succeeded(verify(*other)) &&
                   succeeded(inlineHelpers(*other))));
-  DenseMap<StringAttr, StringAttr> renamed;
-  for (KernelOp op : llvm::make_early_inc_range(other->getOps<KernelOp>())) {
-    if (op.getSymName() == fields["name"].text())
-      found = op;
-    op.setSymNameAttr(renamed[op.getSymNameAttr()] =
-                          freshName(op.getSymName()));
-    op.setSymVisibility("private");
-    op.walk([&](LaunchOp inner) {
-      inner.setCallee(renamed.lookup(inner.getCalleeAttr().getAttr()));
-    });
-    op->moveBefore(entry);
-  }
+  found = other->lookupSymbol<KernelOp>(fields["name"].text());
+  moveOpsBefore(*other, entry, [&](StringRef name) { return freshName(name); });
   if (!found)
     fail("the file of this op no longer has one named ", fields["name"].text());
   return found;

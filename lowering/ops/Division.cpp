@@ -12,20 +12,19 @@ using Kind = tile::ElementwiseKind;
 /// m = (2^w - 1) / d, the high half of n * m is the quotient or one less.
 static Value unsignedQuotient(ThreadBuilder &b, Value n, Value d,
                               bool invertOnce) {
-  if (std::optional<int64_t> known = ThreadBuilder::asInteger(d);
-      known && llvm::isPowerOf2_64(*known))
+  std::optional<int64_t> known = ThreadBuilder::asInteger(d);
+  if (known && llvm::isPowerOf2_64(*known))
     return b.pure<arith::ShRUIOp>(n, b.like(n, llvm::Log2_64(*known)));
   // LLVM may leave out this shift. ptxas 13.0 then merges the product with a
   // 64-bit subtraction, and loses the carry where that subtracts zero.
-  if (std::optional<int64_t> known = ThreadBuilder::asInteger(d);
-      known && n.getType().isInteger(32) && !ThreadBuilder::asInteger(n)) {
+  if (known && n.getType().isInteger(32) && !ThreadBuilder::asInteger(n)) {
     unsigned shift = llvm::Log2_64(*known);
     auto inverse = int32_t((uint64_t(1) << (32 + shift)) / *known + 1);
     return b.pure<arith::ShRUIOp>(
         emitIntrinsic(b, "nvvm.mulhi.ui", n.getType(), {n, b.i32(inverse)}),
         b.i32(int32_t(shift)));
   }
-  if (!invertOnce || ThreadBuilder::asInteger(d))
+  if (!invertOnce || known)
     return b.pure<arith::DivUIOp>(n, d);
   Value inverse = b.pure<arith::DivUIOp>(b.like(d, -1), d);
   Value estimate = emitIntrinsic(

@@ -32,24 +32,6 @@ static bool shareLoop(Operation *a, Operation *b, Value root) {
   return false;
 }
 
-void narrowTypes(KernelOp callee, Operation *launch, ArrayRef<Value> args) {
-  Builder b(callee);
-  SmallVector<Attribute> choices;
-  for (ChoiceAttr choice : callee.getChoices().getAsRange<ChoiceAttr>()) {
-    SmallVector<Attribute> values(choice.getValues().getValue());
-    for (auto [param, arg] : llvm::zip(callee.getBody()->getArguments(), args))
-      if (arg && isa<ViewType>(param.getType()) &&
-          elementOf(param) == SymbolType::get(b.getContext(), choice.getName()))
-        llvm::erase_if(values, [&](Attribute value) {
-          return !llvm::is_contained(possibleTypes(launch, elementOf(arg)),
-                                     cast<TypeAttr>(value).getValue());
-        });
-    choices.push_back(ChoiceAttr::get(b.getContext(), choice.getName(),
-                                      b.getArrayAttr(values), {}));
-  }
-  callee.setChoicesAttr(b.getArrayAttr(choices));
-}
-
 namespace {
 /// One argument of one launch.
 struct Use {

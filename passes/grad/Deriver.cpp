@@ -180,6 +180,24 @@ SmallVector<Value> argumentsOf(LaunchOp op) {
       op.getGiven(), [&](bool isGiven) { return isGiven ? *next++ : Value(); });
 }
 
+void narrowTypes(KernelOp callee, Operation *launch, ArrayRef<Value> args) {
+  Builder b(callee);
+  SmallVector<Attribute> choices;
+  for (ChoiceAttr choice : callee.getChoices().getAsRange<ChoiceAttr>()) {
+    SmallVector<Attribute> values(choice.getValues().getValue());
+    for (auto [param, arg] : llvm::zip(callee.getBody()->getArguments(), args))
+      if (arg && isa<ViewType>(param.getType()) &&
+          elementOf(param) == SymbolType::get(b.getContext(), choice.getName()))
+        llvm::erase_if(values, [&](Attribute value) {
+          return !llvm::is_contained(possibleTypes(launch, elementOf(arg)),
+                                     cast<TypeAttr>(value).getValue());
+        });
+    choices.push_back(ChoiceAttr::get(b.getContext(), choice.getName(),
+                                      b.getArrayAttr(values), {}));
+  }
+  callee.setChoicesAttr(b.getArrayAttr(choices));
+}
+
 Value permutedView(TileBuilder &b, Value view, ArrayRef<int32_t> order) {
   auto shape = llvm::map_to_vector(
       order, [&](int32_t axis) { return shapeOf(view)[axis]; });

@@ -1,6 +1,7 @@
 //===- Expand.cpp - The backwards that a file launches --------------------===//
 
 #include "dialect/tile/Verify.h"
+#include "frontend/Frontend.h"
 #include "passes/Passes.h"
 #include "passes/analysis/Access.h"
 #include "passes/grad/Deriver.h"
@@ -17,24 +18,6 @@ namespace tilewright::tile {
 
 /// A backward is larger than its op, so that nested ones grow quickly.
 static constexpr size_t kMostLaunches = 32, kMostOps = 20000;
-
-/// Moves the ops of `derived` before `place`, and returns the public one.
-static KernelOp adopt(ModuleOp derived, KernelOp place) {
-  KernelOp backward;
-  DenseMap<StringAttr, StringAttr> renamed;
-  for (KernelOp op : llvm::make_early_inc_range(derived.getOps<KernelOp>())) {
-    if (!op.getSymVisibility())
-      backward = op;
-    op.setSymNameAttr(renamed[op.getSymNameAttr()] =
-                          freshOpName(place->getParentOp(), op.getSymName()));
-    op.setSymVisibility("private");
-    op.walk([&](LaunchOp inner) {
-      inner.setCallee(renamed.lookup(inner.getCalleeAttr().getAttr()));
-    });
-    op->moveBefore(place);
-  }
-  return backward;
-}
 
 /// What the callee's symbols are in the host. Null unless the callee takes the
 /// host's own parameters and sizes, just as they are.
@@ -133,7 +116,12 @@ static LogicalResult expand(ModuleOp module, LaunchOp op) {
   if (size_t count = collect(*derived).size(); count > kMostOps)
     return op.emitError() << "this backward has " << count
                           << " ops, and the limit is " << kMostOps;
-  KernelOp backward = adopt(*derived, host);
+  KernelOp backward =
+      *llvm::find_if(derived->getOps<KernelOp>(),
+                     [](KernelOp each) { return each.isPublic(); });
+  frontend::moveOpsBefore(*derived, host, [&](StringRef name) {
+    return freshOpName(module, name);
+  });
   // A view that the backward does not read may be left out.
   SmallVector<Attribute> params(backward.getParams().getValue());
   for (unsigned number : llvm::reverse(llvm::seq(callee.getNumInputs())))

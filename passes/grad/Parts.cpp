@@ -56,14 +56,15 @@ static Substitution leastTunables(KernelOp kernel, unsigned shared) {
 Value prefersOwnParts(TileBuilder &host, KernelOp kernel, unsigned shared,
                       Count parts) {
   constexpr int64_t longTile = 1 << 16;
+  if (!shared || hasDot(kernel) || dividesTunables(kernel))
+    return {};
   Alternatives all(kernel, /*eager=*/false);
   Substitution least = leastTunables(kernel, shared);
   auto fixed = [&](Count count) {
     return all.typical({least.apply(count.size)});
   };
   Count elements = fixed(all.mostElements(kernel));
-  if (!shared || hasDot(kernel) || dividesTunables(kernel) ||
-      !isSetByCall(kernel, elements.size))
+  if (!isSetByCall(kernel, elements.size))
     return {};
   Value holds;
   for (auto [large, small] :

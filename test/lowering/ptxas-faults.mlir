@@ -23,3 +23,15 @@ tile.op @quotient(%by: i64) -> (%y: view<128 x i64>) grid(1) {
 tile.op @retries(%x: view<128 x f16>, %y: inout view<N x f16>) grid(1) {
   atomic min load %x[0] : tile<128 x f16>, %y[iota(128) * 3 % N]
 }
+
+// RUN: tw compile %S/../kernels/dot/control.mlir --op no_trips --arch sm_90a --set C=0 \
+// RUN:   | FileCheck %s --check-prefix=NONE
+// NONE: .entry
+// NONE-NOT: wgmma
+
+// The first dot's left operand is a descriptor, and not a list of registers.
+// RUN: tw compile %S/../kernels/dot/control.mlir --op left_operand_outlives_an_inner_loop \
+// RUN:   --arch sm_90a --set N=192 | FileCheck %s --check-prefix=LEFT
+// LEFT: wgmma.fence
+// LEFT-NOT: }, {
+// LEFT: wgmma.commit_group
