@@ -26,7 +26,9 @@ static std::optional<Substitution> matchSymbols(LaunchOp op, KernelOp callee) {
   auto pairs = llvm::zip(callee.getBody()->getArguments(), args);
   Substitution own;
   for (auto [param, arg] : pairs) {
-    if (!arg)
+    // Only a launch checks that what it writes overlaps nothing else.
+    if (!arg || (paramOf(param).getRole() != Role::In &&
+                 (!arg.hasOneUse() || paramOf(arg).getReuses())))
       return std::nullopt;
     StringAttr bound =
         isa<BlockArgument>(arg) ? paramOf(arg).getBinds() : nullptr;

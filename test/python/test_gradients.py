@@ -467,3 +467,20 @@ def test_the_manual_runs():
     made = define("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)))
     [dx] = gradients(lambda x: applied(made["round_through"], x), [0.4, 1.7])
     assert dx.tolist() == [1, 1]
+
+
+def test_a_launched_backward_does_not_overwrite_what_it_reads():
+    op = tw.load("""\
+tile.op private @steps(%x: view<N x f32>) -> (%y: view<N x f32>)
+    tune(B in [4, 8]) grid(cdiv(N, B)) {
+  %at = program_id(0) * B
+  store load %x[%at + 1] : tile<B x f32> - load %x[%at] : tile<B x f32>, %y[%at]
+}
+tile.op @back(%dy: view<N x f32>) -> (%dx: view<N x f32> reuses %dy) {
+  launch gradient @steps(none, %dy) -> (%dx)
+}
+""")
+    dy = torch.arange(6.0) ** 2
+    assert op(dy).tolist() == [0, -1, -3, -5, -7, -9]
+    with pytest.raises(tw.ArgumentError, match="overlaps"):
+        op(dy, out=dy)
